@@ -1,0 +1,1 @@
+"""Posts, verdicts, cases and policy, as plain frozen values."""

@@ -1,0 +1,29 @@
+"""The one exception family. Each message names its cause and never quotes a post."""
+
+
+class ModerationError(Exception):
+    """Something that the user or operator can put right."""
+
+
+class InputError(ModerationError, ValueError):
+    """A post, a file or an argument cannot be used as it is."""
+
+
+class ConfigError(ModerationError):
+    """A setting is wrong."""
+
+
+class BundleError(ModerationError):
+    """A model bundle is missing, damaged or from a newer release."""
+
+
+class NotFoundError(ModerationError):
+    """No such post, case or key."""
+
+
+class ConflictError(ModerationError):
+    """The request no longer fits what is stored."""
+
+
+class StoreError(ModerationError):
+    """The database cannot be used at the moment."""

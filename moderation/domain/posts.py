@@ -1,0 +1,75 @@
+"""Posts as platforms send them, and as we report on them."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from moderation.domain.cases import Decision
+from moderation.domain.verdicts import Verdict
+
+MAX_POST_CHARACTERS = 65_536
+MAX_BATCH_POSTS = 1_000
+MAX_NAME_CHARACTERS = 200
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """NUL and lone surrogates fit neither PostgreSQL nor UTF-8; U+FFFD keeps their places."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Submission:
+    text: str
+    external_id: str | None = None
+    community: str = ""
+    channel: str = ""
+    author: str | None = None
+
+
+class PostStatus(StrEnum):
+    PENDING = "pending"
+    JUDGED = "judged"
+    FAILED = "failed"  # the detector kept failing on it, so it has a case and no verdict
+
+
+@dataclass(frozen=True, kw_only=True)
+class Revision:
+    """One text that a post has had. Each is judged by itself."""
+
+    revision: int
+    text: str
+    status: PostStatus
+    received_at: datetime
+    verdict: Verdict | None
+    case_id: str | None
+    decision: Decision | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Post(Revision):
+    """A post's latest revision, with the ones before it."""
+
+    id: str
+    external_id: str | None
+    community: str
+    channel: str
+    author: str | None
+    earlier: tuple[Revision, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Case:
+    """A revision that waits for a moderator, as the one who claimed it sees it."""
+
+    id: str
+    post_id: str
+    community: str
+    channel: str
+    author: str | None
+    text: str
+    verdict: Verdict | None
+    opened_at: datetime
+    claimed_until: datetime

@@ -1,0 +1,77 @@
+"""What the detector concludes about one text."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Category(StrEnum):
+    ABUSE = "abuse"
+    HATE = "hate"
+    THREAT = "threat"
+    PROFANITY = "profanity"
+    SEXUAL = "sexual"
+    SPAM = "spam"
+    GAMBLING = "gambling"
+
+
+class Action(StrEnum):
+    ALLOW = "allow"
+    REVIEW = "review"
+    BLOCK = "block"
+
+
+class Language(StrEnum):
+    CHINESE = "zh"
+    ENGLISH = "en"
+    MIXED = "mixed"
+    OTHER = "other"
+    NONE = "none"
+
+
+class SpanKind(StrEnum):
+    EVIDENCE = "evidence"
+    DISGUISE = "disguise"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Span:
+    """A stretch of the original text, in code points; `end` is exclusive."""
+
+    start: int
+    end: int
+    kind: SpanKind
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class WordVote:
+    """How many labels of one word's variants differed from the label of the text."""
+
+    word: str
+    start: int
+    end: int
+    dissent: int
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Verdict:
+    action: Action
+    score: float
+    scores: dict[str, float]
+    restored: str
+    language: Language
+    vote_ratio: float | None
+    adversarial: bool
+    votes: tuple[WordVote, ...]
+    reasons: tuple[str, ...]
+    spans: tuple[Span, ...]
+    model_version: str
+    policy_version: str
+
+    @property
+    def flagged(self) -> bool:
+        return self.action is not Action.ALLOW
+
+    @property
+    def needs_review(self) -> bool:
+        return self.action is Action.REVIEW or self.adversarial

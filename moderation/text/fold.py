@@ -1,0 +1,197 @@
+"""Undo the Unicode tricks and chat markup that leave a text looking the same to a reader."""
+
+import html
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import opencc
+import regex
+from anyascii import anyascii
+
+_Rewrite = Callable[[regex.Match[str]], str]
+
+
+@dataclass(frozen=True, slots=True)
+class Folded:
+    """A text whose character `i` came from `original[starts[i]:ends[i]]`."""
+
+    original: str
+    text: str
+    starts: Sequence[int]
+    ends: Sequence[int]
+
+    def origin(self, start: int, end: int) -> tuple[int, int]:
+        """Where `text[start:end]` stands in the original."""
+        return self.starts[start], self.ends[end - 1]
+
+    def was_disguised(self, start: int, end: int) -> bool:
+        """Whether folding did more to this stretch than compose accents and simplify script."""
+        written = self.original[slice(*self.origin(start, end))]
+        folded = self.text[start:end]
+        if written == folded:
+            return False
+        composed = unicodedata.normalize("NFC", written)
+        return _HAN_RUN.sub(_simplified, composed) != _HAN_RUN.sub(_simplified, folded)
+
+    def sub(self, pattern: regex.Pattern[str], rewrite: _Rewrite) -> "Folded":
+        """Like `pattern.sub`, keeping the map back to the original."""
+        pieces: list[str] = []
+        starts: list[int] = []
+        ends: list[int] = []
+        done = 0
+        for match in pattern.finditer(self.text):
+            replacement = rewrite(match)
+            if replacement == match[0]:
+                continue
+            start, end = match.span()
+            pieces += self.text[done:start], replacement
+            starts += self.starts[done:start]
+            ends += self.ends[done:start]
+            # A replacement that is as long as the match, or a part of it, keeps exact positions.
+            offset = 0 if len(replacement) == end - start else match[0].find(replacement)
+            if offset >= 0:
+                kept = slice(start + offset, start + offset + len(replacement))
+                starts += self.starts[kept]
+                ends += self.ends[kept]
+            else:
+                starts += [self.starts[start]] * len(replacement)
+                ends += [self.ends[end - 1]] * len(replacement)
+            done = end
+        if not pieces:
+            return self
+        text = "".join(pieces) + self.text[done:]
+        return Folded(
+            self.original, text, [*starts, *self.starts[done:]], [*ends, *self.ends[done:]]
+        )
+
+
+def fold(text: str) -> Folded:
+    folded = Folded(text, text, range(len(text)), range(1, len(text) + 1))
+    if _MARKUP_HINT.search(text):
+        for pattern, rewrite in _MARKUP:
+            folded = folded.sub(pattern, rewrite)
+    if _ODD_CHARACTER.search(folded.text):
+        for pattern, rewrite in _UNICODE_TRICKS:
+            folded = folded.sub(pattern, rewrite)
+        folded = _fold_look_alikes(folded)
+    if not folded.text.isascii():
+        folded = folded.sub(_SPACED_HAN, _nothing).sub(_HAN_RUN, _simplified)
+    return folded
+
+
+def _nothing(_: regex.Match[str]) -> str:
+    return ""
+
+
+def _inside(match: regex.Match[str]) -> str:
+    return match["inside"]
+
+
+def _composed(match: regex.Match[str]) -> str:
+    """Keep the marks that make a real letter, such as Vietnamese ones; drop decoration."""
+    letter = unicodedata.normalize("NFC", match[0])
+    return letter if len(letter) == 1 else match[0][0]
+
+
+def _plain_letter(match: regex.Match[str]) -> str:
+    plain = unicodedata.normalize("NFKC", match[0])
+    if plain == match[0] and not _HAN_RUN.match(plain):
+        plain = anyascii(plain)
+    plain = plain.strip("()")
+    # One sign can stand for a whole phrase, which is no disguise.
+    return plain if plain.isalnum() and len(plain) <= 3 else match[0]
+
+
+@cache
+def _converter() -> opencc.OpenCC:
+    return opencc.OpenCC("t2s")
+
+
+def _simplified(match: regex.Match[str]) -> str:
+    return str(_converter().convert(match[0]))
+
+
+@lru_cache(maxsize=4096)
+def _latin_twin(letter: str) -> str | None:
+    # Imported here because loading Unicode's table takes time that most posts do not need.
+    from confusable_homoglyphs.confusables import confusables_data
+
+    for form in (letter, letter.upper()):
+        for twin in confusables_data.get(form, ()):
+            plain = anyascii(twin["c"])
+            if len(plain) == 1 and plain.isalpha() and _LATIN.fullmatch(twin["c"]):
+                # Unicode files every plain upright stroke under "l".
+                plain = "i" if plain == "l" and form.isupper() else plain
+                return plain.upper() if letter.isupper() else plain.lower()
+    return None
+
+
+def _fold_look_alikes(folded: Folded) -> Folded:
+    """Make Latin the foreign letters inside Latin words, and leave real foreign words alone."""
+    foreign = set(_FOREIGN_LETTER.findall(folded.text))
+    if not foreign:
+        return folded
+    all_borrowed = bool(_LATIN.search(folded.text)) and all(map(_latin_twin, foreign))
+
+    def rewrite(match: regex.Match[str]) -> str:
+        if not (all_borrowed or _LATIN.search(match[0])):
+            return match[0]
+        return _FOREIGN_LETTER.sub(lambda letter: _latin_twin(letter[0]) or letter[0], match[0])
+
+    return folded.sub(_ALPHABETIC_WORD, rewrite)
+
+
+_HAN_RUN = regex.compile(r"\p{Han}+")
+_SPACED_HAN = regex.compile(r"(?<=(?<!\p{Han})\p{Han}) (?=\p{Han}(?!\p{Han}))")
+_LATIN = regex.compile(r"\p{Latin}")
+_FOREIGN = r"\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"
+_FOREIGN_LETTER = regex.compile(f"[{_FOREIGN}]")
+_ALPHABETIC_WORD = regex.compile(rf"[\p{{Latin}}{_FOREIGN}]+")
+
+# Only markup that holds no words of the author's is dropped: nothing can hide inside it.
+_MARKUP_HINT = regex.compile(r"[|*_~`<&\[]")
+_MARKUP: list[tuple[regex.Pattern[str], _Rewrite]] = [
+    (regex.compile(r"(?i)<br ?/?>|</p>"), lambda _: "\n"),
+    (
+        regex.compile(
+            r"(?i)</?(?:[biusp]|em|strong|del|ins|code|pre|span|sub|sup|tg-spoiler)>"
+            r"|<(?:@[!&]?|#)\d+>|\[CQ:(?:at,qq|face,id|reply,id)=-?\d+\]"
+        ),
+        _nothing,
+    ),
+    (regex.compile(r"<a?(?<inside>:\w{1,32}:)\d+>"), _inside),
+    (regex.compile(r"&(?:#\d{1,7}|#x[\da-fA-F]{1,6}|[a-z]{2,8});"), lambda m: html.unescape(m[0])),
+    (regex.compile(r"(\|\||~~|__|`)(?<inside>[^\n]{0,200}?)\1"), _inside),
+    # Stars also stand for letters, so the two pairs in "f**k this sh**" are not bold type.
+    (regex.compile(r"\*\*(?<inside>[^\s*]{1,200})\*\*"), _inside),
+    (regex.compile(r"(?<![\w*])(\*{1,3})(?<inside>\w[^\n*]{0,200})(?<! )\1(?![\w*])"), _inside),
+]
+
+_ODD_CHARACTER = regex.compile(r"[^\t\n\r -~一-鿿，。！？、：；“”‘’（）《》【】…—]")
+_UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
+    # A right-to-left override shows its run backwards.
+    (regex.compile(r"\u202e([^\u202c\u202e\n]+)"), lambda match: match[1][::-1]),
+    # Emoji and joined scripts need their joiners and selectors; no other invisible sign stays.
+    (
+        regex.compile(
+            r"(?V1)[\p{DI}\p{Cc}\p{Cs}\u2800\ufffd--[\s\u200c\u200d\ufe0f\U000e0020-\U000e007f]]+"
+        ),
+        _nothing,
+    ),
+    (
+        regex.compile(r"(?V1)(?<![\p{ExtPict}\p{EMod}\p{Arabic}\p{Deva}\p{DI}--\p{Latin}])\p{DI}+"),
+        _nothing,
+    ),
+    (
+        regex.compile(
+            r"(?V1)[[\p{NFKC_QC=N}&&[\p{L}\p{N}\p{So}]]--[™℃℉²³ªº¼½¾\p{Thai}\p{Lao}\p{Arabic}]]"
+            r"|[\p{Block=Phonetic_Extensions}ɢɪʟɴʀʏʙʜꜰꜱ🅐-🅩🅰-🆉]"
+        ),
+        _plain_letter,
+    ),
+    # Two regional letters are a flag; lone ones spell a word.
+    (regex.compile(r"(?<!\p{RI})\p{RI}(?!\p{RI})"), _plain_letter),
+    (regex.compile(r"(?V1)[\p{Latin}\p{Han}\p{P}\s\d][\p{M}\p{DI}]+"), _composed),
+]

@@ -1,0 +1,34 @@
+"""Reduce a spelling, English or pinyin, to what a reader hears in it."""
+
+import re
+
+# What people type for a letter, the commonest first.
+LEET = {
+    "a": "4@", "b": "8", "e": "3", "g": "96", "i": "1!|", "l": "1|", "o": "0", "s": "5$", "t": "7+",
+}  # fmt: skip
+_FROM_LEET = str.maketrans(
+    {sign: letter for letter, signs in reversed(LEET.items()) for sign in signs}
+)
+_REPEATS = re.compile(r"(.)\1+")
+_VOWELS = re.compile(r"(?<!^)[aeiouy*]")
+# The pairs that regional accents, and so pinyin keyboards, treat as one.
+_ACCENT = re.compile(r"(?<=[zcs])h|(?<=n)g")
+
+
+def undo_leet(word: str) -> str:
+    return word.translate(_FROM_LEET)
+
+
+def outline(word: str) -> str:
+    """Without leet or repeated letters: `1d1ooot` and `idiot` share an outline."""
+    return _REPEATS.sub(r"\1", undo_leet(word))
+
+
+def consonants(word: str) -> str:
+    """The first letter and the consonants, with those that sound alike made one."""
+    spoken = word.replace("ph", "f").translate({ord("c"): "k", ord("q"): "k", ord("z"): "s"})
+    return _REPEATS.sub(r"\1", _VOWELS.sub("", spoken))
+
+
+def blur_accent(pinyin: str) -> str:
+    return _ACCENT.sub("", pinyin).replace("l", "n")
