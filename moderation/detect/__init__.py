@@ -1,0 +1,1 @@
+"""From a text to a verdict: restore, classify, vote, decide."""

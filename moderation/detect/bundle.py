@@ -1,0 +1,109 @@
+"""A model bundle: a folder of ONNX networks and plain arrays under a versioned manifest."""
+
+import hashlib
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from moderation.detect.readings import Readings
+from moderation.detect.runtime import Floats
+from moderation.detect.vocabulary import Vocabulary, VocabularyFile
+from moderation.domain.errors import BundleError
+from moderation.domain.verdicts import Category, Language
+from moderation.settings import describe_errors
+
+FORMAT = 1
+SHIPPED_BUNDLE = Path(__file__).parent.parent / "model"
+HEADS = ("harmful", *map(str, Category))  # the outputs of every classifier, in order
+
+MANIFEST = "manifest.json"
+VOCABULARY = "vocabulary.json"
+READINGS = "readings.npz"
+RESTORER = "restorer.onnx"
+CLASSIFIER = "classifier.onnx"
+
+
+def second_opinion_files(language: Language) -> tuple[str, str]:
+    """The network and its tokenizer."""
+    return f"second-opinion-{language}.onnx", f"second-opinion-{language}.json"
+
+
+class Line(BaseModel, frozen=True):
+    """Platt scaling: turns a network's logit into the log-odds that a post is harmful."""
+
+    slope: float = 1
+    intercept: float = 0
+
+    def apply(self, logits: Floats) -> Floats:
+        calibrated = logits.copy()
+        calibrated[0] = self.slope * logits[0] + self.intercept
+        return calibrated
+
+
+class Calibration(BaseModel, frozen=True):
+    fast: Line = Line()
+    blended: Line = Line()
+
+
+class Cascade(BaseModel, frozen=True, extra="forbid"):
+    restore_confidence: float  # the restorer leaves a word alone when it is less sure than this
+    doubt: tuple[float, float]  # the fast scores between which a second opinion is asked
+    second_opinion_share: float  # its weight against the fast classifier's
+
+
+class Manifest(BaseModel, frozen=True):
+    format: int
+    files: dict[str, str]  # name -> SHA-256
+    calibration: dict[Language, Calibration]
+    cascade: Cascade
+
+
+class Bundle:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or SHIPPED_BUNDLE
+        content = self._bytes(MANIFEST)
+        self.manifest = self._parse(content)
+        # The manifest holds every file's hash, so its own hash names the whole bundle.
+        self.version = hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:12]
+
+    def read(self, name: str) -> bytes:
+        content = self._bytes(name)
+        if hashlib.sha256(content).hexdigest() != self.manifest.files.get(name):
+            raise BundleError(f"{self.folder / name} is damaged: it does not match {MANIFEST}")
+        return content
+
+    def verify(self) -> None:
+        for name in self.manifest.files:
+            self.read(name)
+
+    def readings(self) -> Readings:
+        return load_readings(self.read(VOCABULARY), self.read(READINGS))
+
+    def _bytes(self, name: str) -> bytes:
+        try:
+            return (self.folder / name).read_bytes()
+        except OSError as error:
+            raise BundleError(f"model bundle: {self.folder / name}: {error.strerror}") from None
+
+    def _parse(self, content: bytes) -> Manifest:
+        try:
+            fields = json.loads(content)
+            if fields["format"] > FORMAT:
+                raise BundleError(
+                    f"{self.folder} has bundle format {fields['format']}, and this release reads "
+                    f"up to {FORMAT}: upgrade moderation"
+                )
+            return Manifest.model_validate(fields)
+        except ValidationError as error:
+            cause = describe_errors(error.errors())
+        except (ValueError, KeyError, TypeError):
+            cause = "it is not a JSON object with a format number"
+        raise BundleError(f"{self.folder / MANIFEST} is damaged: {cause}")
+
+
+def load_readings(vocabulary: bytes, readings: bytes) -> Readings:
+    content = VocabularyFile.model_validate_json(vocabulary)
+    return Readings(Vocabulary(content), np.load(io.BytesIO(readings), allow_pickle=False))

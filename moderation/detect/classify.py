@@ -1,0 +1,104 @@
+"""Score windows of words: the fast multimodal network first, a transformer where it doubts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from moderation.detect import bundle
+from moderation.detect.runtime import Floats, open_network, sigmoid
+from moderation.detect.second_opinion import SecondOpinions
+from moderation.detect.vocabulary import Vocabulary
+from moderation.detect.windows import by_length, windows
+from moderation.domain.verdicts import Language
+from moderation.text.words import is_han
+
+# A long post's other doubtful windows keep their fast scores, which are lower than these.
+_SECOND_OPINIONS_A_POST = 8
+
+
+@dataclass(kw_only=True, slots=True)
+class Assessment:
+    """What the classifiers make of one window of a post."""
+
+    places: range
+    keys: Sequence[str]
+    language: Language
+    fast: Floats  # the fast network's logits, one for each of HEADS
+    evidence: Floats  # for each word, the logit that it is what makes the window harmful
+    logits: Floats  # calibrated, with the second opinion if one was asked
+
+
+class Classifier:
+    def __init__(self, model: bundle.Bundle, vocabulary: Vocabulary, threads: int | None) -> None:
+        self._vocabulary = vocabulary
+        self._manifest = model.manifest
+        self._doubt = [np.log(score / (1 - score)) for score in model.manifest.cascade.doubt]
+        self._network = open_network(model.read(bundle.CLASSIFIER), threads)
+        self._second_opinions = SecondOpinions(model, threads)
+
+    def assess(self, posts: Sequence[Sequence[str]]) -> list[list[Assessment]]:
+        """For each post's words, an assessment of each window."""
+        assessed = self.first_pass(posts)
+        self._reconsider([window for post in assessed for window in self._doubtful(post)])
+        return assessed
+
+    def first_pass(self, posts: Sequence[Sequence[str]]) -> list[list[Assessment]]:
+        parts = [(post, part) for post, keys in enumerate(posts) for part in windows(len(keys))]
+        texts = [posts[post][part.start : part.stop] for post, part in parts]
+        assessed: list[list[Assessment]] = [[] for _ in posts]
+        for (post, part), keys, fast, evidence in zip(parts, texts, *self.read(texts), strict=True):
+            language = Language.CHINESE if any(map(is_han, keys)) else Language.ENGLISH
+            logits = self._manifest.calibration[language].fast.apply(fast)
+            assessed[post].append(
+                Assessment(
+                    places=part,
+                    keys=keys,
+                    language=language,
+                    fast=fast,
+                    evidence=evidence,
+                    logits=logits,
+                )
+            )
+        return assessed
+
+    def read(self, texts: Sequence[Sequence[str]]) -> tuple[Floats, list[Floats]]:
+        """The fast network alone: its logits for each text, and its evidence for each word."""
+        logits = np.empty((len(texts), len(bundle.HEADS)))
+        evidence: list[Floats] = [np.empty(0)] * len(texts)
+        for batch in by_length([len(keys) for keys in texts]):
+            features = self._vocabulary.encode([texts[index] for index in batch])
+            logits[batch], by_word = self._network.run(None, {"features": features})
+            for row, index in enumerate(batch):
+                evidence[index] = by_word[row, : len(texts[index])]
+        return logits, evidence
+
+    def blend(self, assessments: Sequence[Assessment]) -> list[Floats | None]:
+        """Both classifiers' logits together, not yet calibrated; None with no second opinion."""
+        share = self._manifest.cascade.second_opinion_share
+        opinions = self._second_opinions.ask([(a.keys, a.evidence) for a in assessments])
+        return [
+            None if opinion is None else share * opinion + (1 - share) * assessment.fast
+            for assessment, opinion in zip(assessments, opinions, strict=True)
+        ]
+
+    def _doubtful(self, post: list[Assessment]) -> list[Assessment]:
+        low, high = self._doubt
+        doubtful = [window for window in post if low <= window.logits[0] < high]
+        return sorted(doubtful, key=lambda window: -window.logits[0])[:_SECOND_OPINIONS_A_POST]
+
+    def _reconsider(self, doubtful: list[Assessment]) -> None:
+        for window, blended in zip(doubtful, self.blend(doubtful), strict=True):
+            if blended is not None:
+                window.logits = self._manifest.calibration[window.language].blended.apply(blended)
+
+
+def to_scores(logits: Floats) -> Floats:
+    """Scores for HEADS, along the last axis.
+
+    The likeliest category gets the whole harmful score and the others their share of it. A post
+    that is surely harmful then reaches a threshold even when its kind of harm is unclear.
+    """
+    scores = sigmoid(logits)
+    scores[..., 1:] *= scores[..., :1] / scores[..., 1:].max(-1, keepdims=True)
+    return scores

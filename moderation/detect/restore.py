@@ -1,0 +1,142 @@
+"""TextShield's first stage: undo disguises, by choosing a reading for every word in one pass."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moderation.detect import bundle
+from moderation.detect.readings import DELETE, JOIN, KEEP, SLOTS, Readings, join_end
+from moderation.detect.runtime import open_network
+from moderation.detect.vocabulary import Ids
+from moderation.detect.windows import OVERLAP, by_length, windows
+from moderation.text.fold import Folded, fold
+from moderation.text.words import Word, is_han, is_latin, split_words
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Restoration:
+    """Positions are those of the folded text."""
+
+    folded: Folded
+    words: list[Word]  # with their disguises undone
+    sources: Sequence[int]  # for each of `words`, its row in `readings` and `chances`
+    readings: Ids
+    chances: NDArray[np.float32]
+    edits: list[Edit]
+
+    def text(self) -> str:
+        pieces: list[str] = []
+        done = 0
+        for start, end, replacement in self.edits:
+            between = self.folded.text[done:start]
+            # Pinyin needs spaces, and the characters that it stands for do not.
+            if not (between == " " and pieces and _both_han(pieces[-1], replacement)):
+                pieces.append(between)
+            pieces.append(replacement)
+            done = end
+        return "".join(pieces) + self.folded.text[done:]
+
+    def disguises(self) -> list[tuple[int, int]]:
+        """The stretches that folding or the restorer changed."""
+        changed = [(edit.start, edit.end) for edit in self.edits]
+        if self.folded.text != self.folded.original:
+            changed += [
+                (word.start, word.end)
+                for word in self.words
+                if self.folded.was_disguised(word.start, word.end)
+            ]
+        return changed
+
+
+class Restorer:
+    def __init__(self, model: bundle.Bundle, readings: Readings, threads: int | None) -> None:
+        self._readings = readings
+        self._network = open_network(model.read(bundle.RESTORER), threads)
+        self._confidence = model.manifest.cascade.restore_confidence
+
+    def restore(self, texts: Sequence[str]) -> list[Restoration]:
+        folded = [fold(text) for text in texts]
+        written = [split_words(each.text, self._readings.vocabulary.ids) for each in folded]
+        readings = [np.zeros((len(words), SLOTS), np.int32) for words in written]
+        chances = [np.zeros((len(words), SLOTS), np.float32) for words in written]
+        parts = [(text, part) for text, words in enumerate(written) for part in windows(len(words))]
+        for batch in by_length([len(part) for _, part in parts]):
+            chosen = [parts[index] for index in batch]
+            slots, scored = self._score([written[text][p.start : p.stop] for text, p in chosen])
+            for row, (text, part) in enumerate(chosen):
+                # A later window takes over only where it sees a word's whole context.
+                skipped = OVERLAP // 2 if part.start else 0
+                readings[text][part.start + skipped : part.stop] = slots[row, skipped : len(part)]
+                chances[text][part.start + skipped : part.stop] = scored[row, skipped : len(part)]
+        return list(map(self._apply, folded, written, readings, chances))
+
+    def _score(self, texts: list[list[Word]]) -> tuple[Ids, NDArray[np.float32]]:
+        features = self._readings.vocabulary.encode([[word.key for word in t] for t in texts])
+        slots = self._readings.encode(texts)
+        [log_chances] = self._network.run(None, {"features": features, "readings": slots})
+        return slots, np.exp(log_chances)
+
+    def _apply(
+        self, folded: Folded, written: list[Word], readings: Ids, chances: NDArray[np.float32]
+    ) -> Restoration:
+        choices = np.where(chances.max(1) >= self._confidence, chances.argmax(1), KEEP).tolist()
+        words, sources, edits = [], [], []
+        for place, word, changed in self._chosen(written, readings, choices):
+            if changed:
+                cased = _cased_like(folded.text[word.start : word.end], word.key)
+                edits.append(Edit(word.start, word.end, cased))
+            if not word.key:
+                continue
+            # "sb" stands for 傻逼, which the classifier reads as two words.
+            parts = (
+                [word._replace(key=key) for key in word.key]
+                if changed and is_han(word.key)
+                else [word]
+            )
+            words += parts
+            sources += [place] * len(parts)
+        return Restoration(
+            folded=folded,
+            words=words,
+            sources=sources,
+            readings=readings,
+            chances=chances,
+            edits=edits,
+        )
+
+    def _chosen(
+        self, written: list[Word], readings: Ids, choices: list[int]
+    ) -> Iterator[tuple[int, Word, bool]]:
+        """Each word's place, its reading (an empty key if deleted), and whether that is new."""
+        taken = -1
+        for place, (word, choice) in enumerate(zip(written, choices, strict=True)):
+            if place <= taken:
+                continue
+            if choice == KEEP:
+                was_spaced = word.end - word.start > len(word.key) and is_latin(word.key)
+                yield place, word, was_spaced
+            elif choice == DELETE:
+                yield place, word._replace(key=""), True
+            else:
+                taken = join_end(written, place) if choice == JOIN else place
+                key = self._readings.word(readings[place, choice])
+                yield place, word._replace(key=key, end=written[taken].end), True
+
+
+def _both_han(before: str, after: str) -> bool:
+    return bool(before and after) and is_han(before[-1]) and is_han(after)
+
+
+def _cased_like(written: str, key: str) -> str:
+    if written.isupper():
+        return key.upper()
+    return key.capitalize() if written[0].isupper() else key

@@ -1,0 +1,32 @@
+"""Point at the stretches of the original text that a verdict rests on."""
+
+from collections.abc import Iterable, Sequence
+
+from moderation.detect.classify import Assessment
+from moderation.detect.restore import Restoration
+from moderation.domain.verdicts import Span, SpanKind
+from moderation.text.fold import Folded
+
+_TELLING = -1.0  # the evidence logit from which a word is pointed at
+
+
+def evidence_in(restoration: Restoration, windows: Sequence[Assessment]) -> list[tuple[int, int]]:
+    """The telling words of each window, or at least its most telling one."""
+    return [
+        (restoration.words[place].start, restoration.words[place].end)
+        for window in windows
+        for bar in [min(_TELLING, window.evidence.max())]
+        for place, evidence in zip(window.places, window.evidence.tolist(), strict=True)
+        if evidence >= bar
+    ]
+
+
+def spans_of(folded: Folded, stretches: Iterable[tuple[int, int]], kind: SpanKind) -> list[Span]:
+    """Stretches of the folded text as spans of the original, joined where they touch."""
+    merged: list[list[int]] = []
+    for start, end in sorted(folded.origin(*stretch) for stretch in stretches):
+        if merged and start <= merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], end)
+        else:
+            merged.append([start, end])
+    return [Span(start=start, end=end, kind=kind) for start, end in merged]
