@@ -1,0 +1,1 @@
+"""Alembic's scripts, installed as `moderation.migrations`. Opening a database runs them."""

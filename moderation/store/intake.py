@@ -1,0 +1,102 @@
+"""Store posts and their edits."""
+
+import hashlib
+import json
+import secrets
+import time
+from collections.abc import Sequence
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from moderation.domain.cases import CaseStatus
+from moderation.domain.posts import PostStatus, Submission
+from moderation.store.schema import cases, posts, revisions
+
+
+def add_posts(connection: sa.Connection, batch: Sequence[Submission], now: datetime) -> list[str]:
+    """The posts' ids. A text that repeats a post's latest one adds nothing; another is an edit."""
+    ids = [_post_id(post) for post in batch]
+    known = _create_missing(connection, dict(zip(ids, batch, strict=True)))
+    latest = _lock_latest(connection, known) if known else {}
+    added, edited = [], {}
+    for post_id, post in zip(ids, batch, strict=True):
+        number, text = latest.get(post_id, (0, None))
+        if text != post.text:
+            latest[post_id] = number + 1, post.text
+            added.append({"post_id": post_id, "number": number + 1, "text": post.text})
+            if number:
+                edited[post_id] = number + 1
+    if added:
+        pending = {"received_at": now, "status": PostStatus.PENDING, "attempts": 0}
+        connection.execute(revisions.insert(), [row | pending for row in added])
+    if edited:
+        _note_edits(connection, edited)
+    return ids
+
+
+def new_id() -> str:
+    """Random, behind the time, so that new rows are neighbours in an index."""
+    return f"{time.time_ns() // 10**6:012x}{secrets.token_hex(10)}"
+
+
+def _post_id(post: Submission) -> str:
+    """A platform's own id always maps to the same id of ours, so repeats meet in one row."""
+    if post.external_id is None:
+        return new_id()
+    identity = json.dumps([post.community, post.channel, post.external_id])
+    return hashlib.sha256(identity.encode()).hexdigest()[:32]
+
+
+def _create_missing(connection: sa.Connection, batch: dict[str, Submission]) -> list[str]:
+    """Returns the ids that were there already."""
+    if not batch:
+        return []
+    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+    rows = [
+        {
+            "id": post_id,
+            "external_id": post.external_id,
+            "community": post.community,
+            "channel": post.channel,
+            "author": post.author,
+            "latest_revision": 1,
+        }
+        # Every writer takes its rows in the same order, so that two cannot deadlock.
+        for post_id, post in sorted(batch.items())
+    ]
+    created = connection.scalars(insert(posts).on_conflict_do_nothing().returning(posts.c.id), rows)
+    return list(batch.keys() - set(created))
+
+
+def lock_posts(connection: sa.Connection, ids: Sequence[str]) -> dict[str, int]:
+    """Hold off edits to these posts until the commit; returns their latest revisions' numbers."""
+    query = sa.select(posts.c.id, posts.c.latest_revision).where(posts.c.id.in_(ids))
+    locked = connection.execute(query.order_by(posts.c.id).with_for_update(key_share=True))
+    return {row.id: row.latest_revision for row in locked}
+
+
+def _lock_latest(connection: sa.Connection, ids: list[str]) -> dict[str, tuple[int, str | None]]:
+    # Two statements: only one that starts after the lock sees the edit that it waited for.
+    lock_posts(connection, ids)
+    query = (
+        sa.select(revisions.c.post_id, revisions.c.number, revisions.c.text)
+        .join(posts)
+        .where(posts.c.id.in_(ids), revisions.c.number == posts.c.latest_revision)
+    )
+    return {row.post_id: (row.number, row.text) for row in connection.execute(query)}
+
+
+def _note_edits(connection: sa.Connection, numbers: dict[str, int]) -> None:
+    connection.execute(
+        posts.update().where(posts.c.id == sa.bindparam("post")),
+        [{"post": post_id, "latest_revision": number} for post_id, number in numbers.items()],
+    )
+    outdated = sa.select(revisions.c.id).where(revisions.c.post_id.in_(numbers))
+    # Asking for "not decided" keeps the planner off the queue's index, which spans all open cases.
+    connection.execute(
+        cases.update()
+        .where(cases.c.revision_id.in_(outdated), cases.c.status != CaseStatus.DECIDED)
+        .values(status=CaseStatus.SUPERSEDED)
+    )
