@@ -1,6 +1,7 @@
 """What the operator wants done with the detector's scores."""
 
 import hashlib
+from contextlib import suppress
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
@@ -14,7 +15,7 @@ from pydantic import (
 
 from moderation.domain.verdicts import Action, Category
 
-Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Threshold = Share | Literal["never"]
 
 
@@ -25,10 +26,11 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
     @field_validator("review", "block", mode="wrap")
     @classmethod
     def _one_message(cls, value: object, validate: ValidatorFunctionWrapHandler) -> Any:
-        try:
-            return validate(value)
-        except ValueError:
-            raise ValueError('should be a number from 0 to 1, or "never"') from None
+        # `block = false` would otherwise count as 0, and block every post.
+        if not isinstance(value, bool):
+            with suppress(ValueError):
+                return validate(value)
+        raise ValueError('should be a number from 0 to 1, or "never"')
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -45,11 +47,11 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
 
 
 class VoteSettings(BaseModel, frozen=True, extra="forbid"):
-    enabled: bool = Field(True, strict=True)
+    enabled: bool = True
     doubt: Share = 0.3
-    word_ratio: float = Field(0.3, gt=0, le=1, strict=True)
-    variants: int = Field(5, ge=1, le=50, strict=True)
-    budget: int = Field(15, ge=1, le=1000, strict=True)
+    word_ratio: float = Field(0.3, gt=0, le=1)
+    variants: int = Field(5, ge=1, le=50)
+    budget: int = Field(15, ge=1, le=1000)
 
 
 class Policy(BaseModel, frozen=True, extra="forbid"):

@@ -1,0 +1,4 @@
+from moderation.cli.main import main
+
+if __name__ == "__main__":
+    main()

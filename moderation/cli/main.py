@@ -1,0 +1,39 @@
+"""The `moderation` command."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from moderation.cli import check, evaluate, keys, serve, train
+from moderation.domain.errors import ModerationError
+
+# Typer's own tracebacks can show local variables, which hold posts and secrets.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (check.check, serve.serve, serve.worker, evaluate.evaluate, train.train):
+    app.command()(command)
+app.add_typer(keys.app, name="keys")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(version("moderation"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Content moderation for Chinese and English that sees through disguises."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="moderation")
+    except ModerationError as error:
+        typer.secho(f"error: {error}", fg="red", err=True)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Measuring and training. Only `moderation.lab.training` needs the `train` extra."""

@@ -1,0 +1,139 @@
+"""Build the table of what each character, syllable and slang spelling might stand for."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pypinyin import lazy_pinyin
+from torch import Tensor
+
+from moderation.detect.links import LINKS, SHAPE_GRADES, Link
+from moderation.detect.readings import LISTED
+from moderation.detect.vocabulary import Vocabulary
+from moderation.lab.training.material import Lexicon, keys_of
+from moderation.lab.training.tables import Tables
+from moderation.lab.training.word_counts import pronunciations
+from moderation.text.spelling import blur_accent
+from moderation.text.words import is_han
+
+_SHAPE_STEPS = torch.tensor([0.3, 0.5, 0.65])  # where one grade of likeness ends
+_CHUNK = 1024
+
+
+def build_readings(
+    vocabulary: Vocabulary, counts: Counter[str], shapes: Tensor, lexicon: Lexicon, tables: Tables
+) -> dict[str, NDArray[np.generic]]:
+    """The arrays that `Readings` loads."""
+    common = [word for word in vocabulary.ids if is_han(word) and len(word) == 1]
+    listed: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    joins: dict[str, str] = {}
+
+    def add(written: str, word: str, link: int) -> None:
+        keys = keys_of(written)
+        if word not in vocabulary.ids or keys == [word]:
+            return
+        if len(keys) == 1:
+            listed[keys[0]].setdefault(word, link)
+        elif len(keys) == 2:
+            joins.setdefault("".join(keys), word)
+
+    for word, respellings in lexicon.respellings.items():
+        for written, meant in (pair for text in respellings for pair in aligned(text, word)):
+            add(written, meant, Link.SLANG)
+    for character, written in tables.martian():
+        add(written, character, Link.SLANG)
+    for character, written in sorted(tables.splits(), key=lambda split: -counts[split[0]]):
+        if character in vocabulary.ids and all(map(is_han, written)):
+            joins.setdefault(written, character)
+    for word in filter(is_han, lexicon.categories):
+        if len(word) > 1:
+            add("".join(lazy_pinyin(word)), word, Link.PINYIN)
+    for character in common:
+        for syllable in pronunciations(character)[:1]:
+            add(syllable, character, Link.PINYIN)
+    in_lexicon = Counter(character for word in lexicon.categories for character in word)
+    for character, _ in in_lexicon.most_common():
+        for syllable in pronunciations(character)[:1]:
+            add(syllable[0], character, Link.INITIAL)
+    for glyph, word, link in _look_and_sound_alikes(vocabulary, common, counts, shapes, tables):
+        listed[glyph].setdefault(word, link)
+
+    table = np.zeros((len(listed), LISTED), np.int32)
+    for row, readings in enumerate(listed.values()):
+        packed = [vocabulary.ids[word] * LINKS + link for word, link in readings.items()][:LISTED]
+        table[row, : len(packed)] = packed
+    return {
+        "keys": np.array(list(listed)),
+        "table": table,
+        "join_keys": np.array(list(joins)),
+        "join_words": np.array([vocabulary.ids[word] for word in joins.values()], np.int32),
+    }
+
+
+def aligned(respelling: str, word: str) -> list[tuple[str, str]]:
+    """Pieces of a respelling beside what each means: 煞笔 gives (煞, 傻) and (笔, 逼)."""
+    written = keys_of(respelling)
+    if is_han(word) and len(written) == len(word):
+        return list(zip(written, word, strict=True))
+    return [(respelling, word)]
+
+
+def _look_and_sound_alikes(
+    vocabulary: Vocabulary, common: list[str], counts: Counter[str], shapes: Tensor, tables: Tables
+) -> Iterator[tuple[str, str, int]]:
+    """For every readable glyph, the common characters that it most plausibly stands for."""
+    glyphs = vocabulary.content.glyphs
+    rows = {glyph: row for row, glyph in enumerate(glyphs)}
+    columns = [rows[character] for character in common]
+    parts = _part_vectors(glyphs, common, tables.components())
+    looks = torch.nn.functional.normalize(shapes)
+    sounds = [
+        [vocabulary.pinyin.get(glyph, glyph), *pronunciations(glyph)[1:2]] for glyph in glyphs
+    ]
+    usual, other = _codes([[sound[0] for sound in sounds], [sound[-1] for sound in sounds]])
+    [blurred] = _codes([[blur_accent(sound[0]) for sound in sounds]])
+    prior = torch.tensor([0.7 * math.log(counts[character]) for character in common])
+    readable = torch.tensor([rows[glyph] for glyph in vocabulary.pinyin])
+    for chunk in readable.split(_CHUNK):
+        by_pixels = (looks[chunk] @ looks[columns].T - 0.6) * 2
+        shape = torch.maximum(parts[chunk] @ parts[columns].T, by_pixels)
+        same = usual[chunk, None] == usual[columns]
+        near = blurred[chunk, None] == blurred[columns]
+        near |= (other[chunk, None] == usual[columns]) | (usual[chunk, None] == other[columns])
+        grade = SHAPE_GRADES * (same.long() + near.long()) + torch.bucketize(shape, _SHAPE_STEPS)
+        plausible = (prior + 2.0 * same + 1.5 * near + 7 * shape).masked_fill(grade == 0, -math.inf)
+        best = plausible.topk(min(LISTED + 1, len(common))).indices
+        found = zip(chunk.tolist(), best.tolist(), grade.gather(1, best).tolist(), strict=True)
+        for row, choices, grades in found:
+            for choice, likeness in zip(choices, grades, strict=True):
+                if likeness and common[choice] != glyphs[row]:
+                    yield glyphs[row], common[choice], Link.CHARACTER + likeness
+
+
+def _codes(lists: Sequence[Sequence[str]]) -> Tensor:
+    """The strings as numbers, equal where they are."""
+    return torch.from_numpy(np.unique(lists, return_inverse=True)[1])
+
+
+def _part_vectors(glyphs: str, common: list[str], components: Mapping[str, list[str]]) -> Tensor:
+    """Unit vectors over components. Rare ones weigh most: a shared radical means little."""
+
+    def parts_of(glyph: str) -> dict[str, float]:
+        direct = components.get(glyph, [])
+        nested = {part: 0.4 for whole in direct for part in components.get(whole, [])}
+        return nested | dict.fromkeys([*direct, glyph], 1.0)
+
+    parts = [parts_of(glyph) for glyph in glyphs]
+    uses = Counter(part for found in parts for part in found)
+    shared = dict.fromkeys(part for glyph in common for part in parts_of(glyph) if uses[part] > 1)
+    columns = {part: column for column, part in enumerate(shared)}
+    vectors = np.zeros((len(glyphs), len(columns)), np.float32)
+    for row, found in enumerate(parts):
+        weights = {p: w * math.log(len(glyphs) / uses[p]) for p, w in found.items() if uses[p] > 1}
+        length = math.hypot(*weights.values())
+        for part in weights.keys() & columns.keys():
+            vectors[row, columns[part]] = weights[part] / length
+    return torch.from_numpy(vectors)

@@ -1,0 +1,48 @@
+"""The settings of a training run. `recipe.toml` holds the shipped ones and explains them."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from moderation.detect.bundle import Cascade
+from moderation.domain.verdicts import Category, Language
+from moderation.settings import read_toml, validated
+
+SHIPPED_RECIPE = Path(__file__).with_name("recipe.toml")
+
+
+class Source(BaseModel, frozen=True, extra="forbid"):
+    weight: PositiveFloat = 1
+    teacher_rows: NonNegativeInt = 0
+    implied: dict[Category, float] = {}
+    placeholders: bool = False
+
+
+class Pretrained(BaseModel, frozen=True, extra="forbid"):
+    model: str
+    layers: PositiveInt
+    frozen_layers: NonNegativeInt
+    learning_rate: PositiveFloat
+    rows: NonNegativeInt  # 0 leaves this second opinion out of the bundle
+
+
+class Recipe(BaseModel, frozen=True, extra="forbid"):
+    seed: int
+    held_out: float = Field(gt=0, lt=1)
+    english_words: PositiveInt
+    han_characters: PositiveInt
+    glyph_epochs: PositiveInt
+    restorer_rows: PositiveInt
+    classifier_rows: PositiveInt
+    harmful_share: float = Field(gt=0, lt=1)
+    cascade: Cascade
+    teacher: str | None = None
+    second_opinions: dict[Language, Pretrained] = {}
+    sources: dict[str, Source] = {}
+
+    def source(self, name: str) -> Source:
+        return self.sources.get(name) or Source()
+
+
+def read_recipe(path: Path) -> Recipe:
+    return validated(Recipe, read_toml(path), path)

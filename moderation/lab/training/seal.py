@@ -1,0 +1,62 @@
+"""Calibrate exported networks on the held-out rows, and write the bundle's manifest."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from moderation.detect import bundle
+from moderation.detect.bundle import Bundle, Calibration, Line, Manifest
+from moderation.detect.classify import Classifier
+from moderation.domain.verdicts import Language
+from moderation.lab.training.corpus import Example
+from moderation.lab.training.recipe import Recipe
+
+_COVERED = (Language.CHINESE, Language.ENGLISH)
+
+
+def seal(folder: Path, held_out: Sequence[Example], recipe: Recipe) -> str:
+    """Returns the bundle's version."""
+    names = [bundle.VOCABULARY, bundle.READINGS, bundle.RESTORER, bundle.CLASSIFIER]
+    for language, settings in recipe.second_opinions.items():
+        names += bundle.second_opinion_files(language) if settings.rows else ()
+    hashes = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
+
+    def write(calibration: dict[Language, Calibration]) -> Bundle:
+        manifest = Manifest(
+            format=bundle.FORMAT, files=hashes, calibration=calibration, cascade=recipe.cascade
+        )
+        (folder / bundle.MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+        return Bundle(folder)
+
+    raw = write(dict.fromkeys(_COVERED, Calibration()))
+    classifier = Classifier(raw, raw.readings().vocabulary, threads=None)
+    calibration = {}
+    for language in _COVERED:
+        examples = [e for e in held_out if e.language is language and (e.harmful or e.harmless)]
+        posts = [[word.key for word in example.words] for example in examples]
+        windows = [window for [window] in classifier.first_pass(posts)]
+        blends = zip(classifier.blend(windows), windows, strict=True)
+        calibration[language] = Calibration(
+            fast=_line([window.fast[0] for window in windows], examples, recipe.harmful_share),
+            blended=_line(
+                [(window.fast if blend is None else blend)[0] for blend, window in blends],
+                examples,
+                recipe.harmful_share,
+            ),
+        )
+    return write(calibration).version
+
+
+def _line(logits: Sequence[float], examples: Sequence[Example], harmful_share: float) -> Line:
+    """Both languages are weighted to one share of harm, so that a threshold means the same."""
+    harmful = np.array([example.harmful for example in examples])
+    if len(set(harmful)) < 2:
+        return Line()
+    weights = np.array([example.weight for example in examples])
+    for rows, share in ((harmful, harmful_share), (~harmful, 1 - harmful_share)):
+        weights[rows] *= share * len(examples) / weights[rows].sum()
+    fitted = LogisticRegression().fit(np.reshape(logits, (-1, 1)), harmful, weights)
+    return Line(slope=round(fitted.coef_.item(), 4), intercept=round(fitted.intercept_.item(), 4))

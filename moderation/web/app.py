@@ -1,0 +1,44 @@
+"""Assemble the web application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from moderation.detect.moderator import Moderator
+from moderation.settings import Settings
+from moderation.store.database import Database
+from moderation.web.context import Running
+from moderation.web.refusals import add_refusals
+from moderation.web.routes import router
+from moderation.worker.background import background_job
+from moderation.worker.runner import running
+
+
+def create_app(settings: Settings, database: Database, moderator: Moderator) -> FastAPI:
+    job = background_job(settings, database, moderator)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Running]]:
+        with running(job, settings.queue.sweep_seconds) as wake:
+            yield {
+                "running": Running(
+                    settings=settings, database=database, moderator=moderator, wake=wake
+                )
+            }
+
+    # The offline variant serves the OpenAPI page's scripts itself, and not from a CDN.
+    app = FastAPIOffline(
+        title="moderation",
+        version=version("moderation"),
+        redoc_url=None,
+        lifespan=lifespan,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    add_refusals(app)
+    app.include_router(router)
+    app.get("/", include_in_schema=False)(lambda: RedirectResponse("docs"))
+    return app

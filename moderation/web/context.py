@@ -1,0 +1,52 @@
+"""What a route is given: the running service, and a caller with the right role."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from moderation.detect.moderator import Moderator
+from moderation.domain.keys import Caller, Role
+from moderation.service.access import identify
+from moderation.settings import Settings
+from moderation.store.database import Database
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running:
+    settings: Settings
+    database: Database
+    moderator: Moderator
+    wake: Callable[[], None]
+
+
+async def _running(request: Request) -> Running:
+    running: Running = request.state.running
+    return running
+
+
+Service = Annotated[Running, Depends(_running)]
+_Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+
+
+def _requiring(*roles: Role) -> Any:
+    allowed = (*roles, Role.ADMIN)
+
+    def caller(service: Service, bearer: _Bearer) -> Caller:
+        found = identify(service.database, bearer.credentials) if bearer else None
+        if found is None:
+            detail = "send `Authorization: Bearer KEY`, with a key from `moderation keys create`"
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        if found.role not in allowed:
+            needed = " or ".join(allowed)
+            raise HTTPException(403, f"this key's role is {found.role}; this needs {needed}")
+        return found
+
+    return Depends(caller)
+
+
+AsPlatform = Annotated[Caller, _requiring(Role.PLATFORM)]
+AsModerator = Annotated[Caller, _requiring(Role.MODERATOR)]
+AsAnyone = Annotated[Caller, _requiring(Role.PLATFORM, Role.MODERATOR)]

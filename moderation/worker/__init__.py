@@ -1,0 +1,1 @@
+"""Who runs `judge_batch`: Celery workers, or a thread of the web process."""

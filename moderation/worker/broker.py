@@ -1,0 +1,74 @@
+"""The broker only wakes workers. Its messages are empty, and losing one loses no post."""
+
+import logging
+import ssl
+from urllib.parse import urlsplit
+
+from celery import Celery
+from kombu.entity import Exchange, Queue
+
+from moderation.domain.errors import ConfigError
+from moderation.settings import Settings
+
+JUDGE = "moderation.judge"
+_QUEUE = Queue("moderation", Exchange("moderation"), "moderation")
+_MOST_WAITING = 16
+_TIMEOUT_SECONDS = 5
+
+logger = logging.getLogger(__name__)
+
+
+def celery_app(settings: Settings) -> Celery:
+    if settings.broker_url is None:
+        raise ConfigError(
+            "a worker needs a broker: set MODERATION_BROKER_URL to a redis:// or amqp:// address. "
+            "Without one, `moderation serve` judges posts itself"
+        )
+    url = settings.broker_url.get_secret_value()
+    rabbitmq = {"confirm_publish": True, "write_timeout": _TIMEOUT_SECONDS}
+    redis = {"socket_timeout": _TIMEOUT_SECONDS, "socket_connect_timeout": _TIMEOUT_SECONDS}
+    app = Celery("moderation", broker=url, set_as_current=False)
+    app.conf.update(
+        broker_transport_options=rabbitmq if url.startswith("amqp") else redis,
+        broker_use_ssl=_verified_tls(url),
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        task_queues=[_QUEUE],
+        task_default_queue=_QUEUE.name,
+        task_ignore_result=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        # A child loads the model before it reports in, and by default has only 4 s.
+        worker_proc_alive_timeout=120,
+    )
+    return app
+
+
+def _verified_tls(url: str) -> dict[str, object] | None:
+    """Left to itself, kombu encrypts without checking whose certificate it is."""
+    address = urlsplit(url)
+    options: dict[str, dict[str, object]] = {
+        "rediss": {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True},
+        "amqps": {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": address.hostname},
+    }
+    return options.get(address.scheme)
+
+
+def wake(app: Celery, workers: int = 1) -> None:
+    """Wake up to that many workers. With none running, the queue stays short all the same."""
+    try:
+        with app.producer_or_acquire() as producer:
+            try:
+                producer.connection.ensure_connection(max_retries=0)
+                waiting = _QUEUE(producer.channel).queue_declare().message_count
+                for _ in range(min(workers, _MOST_WAITING - waiting)):
+                    app.send_task(
+                        JUDGE, producer=producer, retry=False, confirm_timeout=_TIMEOUT_SECONDS
+                    )
+            except Exception:
+                # The pool would otherwise hand out this broken connection again.
+                producer.connection.collect()
+                raise
+    except Exception as error:
+        logger.warning("cannot reach the broker (%s); posts wait in the database", error)

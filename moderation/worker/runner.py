@@ -1,0 +1,41 @@
+"""A background thread that does one job when woken, and now and then unasked."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from moderation.domain.errors import ModerationError
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def running(job: Callable[[], bool], sweep_seconds: float) -> Iterator[Callable[[], None]]:
+    """Yields the function that wakes the thread; it never blocks, and many calls count as one.
+
+    `job` returns whether to run again at once. Leaving the block waits for the current run.
+    """
+    woken, stopping = threading.Event(), threading.Event()
+
+    def loop() -> None:
+        while True:
+            woken.clear()
+            if stopping.is_set():
+                return
+            try:
+                if not job():
+                    woken.wait(sweep_seconds)
+            except Exception as error:
+                unforeseen = not isinstance(error, ModerationError)
+                logger.error("%s; trying again shortly", error, exc_info=unforeseen)
+                stopping.wait(sweep_seconds)
+
+    thread = threading.Thread(target=loop, name="moderation-runner", daemon=True)
+    thread.start()
+    try:
+        yield woken.set
+    finally:
+        stopping.set()
+        woken.set()
+        thread.join()
