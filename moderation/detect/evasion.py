@@ -15,7 +15,7 @@ from moderation.domain.verdicts import Action, WordVote
 from moderation.text.respell import respell
 from moderation.text.words import is_han, is_latin
 
-_SUSPECT = 0.25  # a word looks disguised when the restorer gives its other readings this much
+_SUSPECT = 0.4  # a word looks disguised when the restorer gives its other readings this much
 _PLAUSIBLE = 0.05
 
 
@@ -70,7 +70,8 @@ class EvasionCheck:
         others = {self._readings.word(readings[slot]): chances[slot] for slot in slots}
         alike = [word for word in others if word and key not in (word, *word)]
         # A flagged post is not asked what else it could mean: few readings of an insult insult.
-        plausible = [] if flagged else [word for word in alike if others[word] >= _PLAUSIBLE]
+        suspect = not flagged and 1 - chances[KEEP] >= _SUSPECT
+        plausible = [word for word in alike if suspect and others[word] >= _PLAUSIBLE]
         if plausible or not is_latin(key):
             return [list(word) if is_han(word) else [word] for word in plausible or alike]
         rng = Random(key)

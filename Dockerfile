@@ -1,0 +1,7 @@
+FROM python:3.11-slim
+COPY . /source
+RUN pip install --no-cache-dir /source && useradd --create-home moderation
+USER moderation
+WORKDIR /home/moderation
+ENTRYPOINT ["moderation"]
+CMD ["serve", "--host", "0.0.0.0"]
