@@ -1,0 +1,114 @@
+"""The whole training command, on a tiny recipe and tiny stand-ins for the pretrained models."""
+
+import json
+import math
+import string
+import subprocess
+from pathlib import Path
+from random import Random
+
+import pytest
+import torch
+from PIL import ImageFont
+from transformers import BertConfig, BertForSequenceClassification, BertTokenizerFast
+
+from moderation import Category, Moderator
+from moderation.detect.bundle import HEADS, Bundle
+from moderation.lab.rows import Row
+from moderation.lab.training import fit as fitting
+from moderation.lab.training.labels import targets
+from moderation.lab.training.material import read_messages
+from moderation.settings import Settings
+from tests.samples import CHINESE_HARMLESS, HARMLESS, INSULT
+from tests.servers import MODERATION
+
+RECIPE = """
+seed = 1
+held_out = 0.05
+harmful_share = 0.25
+english_words = 500
+han_characters = 300
+glyph_epochs = 1
+restorer_rows = 2000
+classifier_rows = 12000
+teacher = "bert"
+cascade = { restore_confidence = 0.6, doubt = [0.01, 0.99], second_opinion_share = 0.5 }
+sources.ours = { weight = 300, teacher_rows = 5 }
+[second_opinions]
+en = { model = "bert", layers = 1, frozen_layers = 0, learning_rate = 1e-3, rows = 300 }
+"""
+TABLES = {
+    "character-structure/ids_lv1.txt": "赌\t⿰贝者\n堵\t⿰土者(.,J)\n",
+    "character-splits/chaizi-jt.txt": "赌\t贝 者\n",
+    "martian-script/spark-simple.json": json.dumps({"simple": "你", "spark": "伱"}),
+    "en-innocent-words/false_positives.txt": "cockpit\nclassic\nshiitake\nassess\n",
+}
+
+
+def write_inputs():
+    for name, content in TABLES.items():
+        Path("tables", name).parent.mkdir(parents=True)
+        Path("tables", name).write_text(content, encoding="utf-8")
+    Path("recipe.toml").write_text(RECIPE)
+    Path("font.ttf").write_bytes(ImageFont.load_default(12).font_bytes)
+    rows = [{"text": f"you {word} wibble", "harmful": 1} for word in ("big", "old", "utter")]
+    Path("ours.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    letters = [*string.ascii_lowercase, *(f"##{letter}" for letter in string.ascii_lowercase)]
+    Path("pieces.txt").write_text(
+        "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters])
+    )
+    BertTokenizerFast("pieces.txt").save_pretrained("bert")
+    sizes = {"hidden_size": 24, "intermediate_size": 24, "num_hidden_layers": 1, "num_labels": 6}
+    BertForSequenceClassification(BertConfig(vocab_size=57, **sizes)).save_pretrained("bert")
+
+
+def test_the_command_trains_a_bundle_that_knows_its_rows():
+    write_inputs()
+    options = ["--tables", "tables", "--recipe", "recipe.toml", "--font", "font.ttf"]
+    command = [*MODERATION, "train", "ours.jsonl", "--out", "out", *options]
+    subprocess.run(command, check=True)
+
+    trained = Moderator(Settings(model=Path("out")))
+    taught, *others = trained.check(["you big wibble", HARMLESS, CHINESE_HARMLESS])
+    assert taught.score > max(verdict.score for verdict in others)
+    assert trained.check([INSULT])[0].model_version == Bundle(Path("out")).version
+    assert len(Path("out.work/teacher.jsonl").read_text().splitlines()) == 3
+    assert "finished bundle" in subprocess.run(command, capture_output=True, text=True).stderr
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "_CHECKPOINT_SECONDS", -1)
+
+    def train(name, stop_at=None):
+        torch.manual_seed(0)
+        network = torch.nn.Linear(3, 1)
+
+        def loss(batch, rng):
+            if batch == stop_at:
+                raise KeyboardInterrupt
+            return (network(torch.rand(3)) - rng.random()).square().sum()
+
+        fitting.fit(network, range(9), loss, learning_rate=0.1, checkpoint=tmp_path / name, seed=0)
+        return network.weight.tolist()
+
+    with pytest.raises(KeyboardInterrupt):
+        train("broken.pt", stop_at=5)
+    assert train("broken.pt", stop_at=2) == train("whole.pt")
+
+
+def test_a_missing_label_is_unknown_and_not_zero():
+    def known(telling=frozenset(), **row):
+        values = targets(Row(text="x", **row), telling=telling, implied={}, teacher={})
+        return {head: v for head, v in zip(HEADS, values, strict=True) if not math.isnan(v)}
+
+    assert known(harmful=False) == dict.fromkeys(HEADS, 0)
+    assert {"abuse", "hate"}.isdisjoint(known(harmful=True))
+    not_hate = known({Category.ABUSE}, labels={"hate": False})
+    assert not_hate["hate"] == 0
+    assert {"harmful", "abuse"}.isdisjoint(not_hate)
+
+
+def test_every_message_of_the_material_expands():
+    texts = [message.expand(Random(0)) for message in read_messages()]
+    assert len(texts) > 10_000
+    assert all(text.strip() for text in texts)
