@@ -27,6 +27,7 @@ RANKS = {word: rank for rank, word in enumerate(["you", "a", "are", "an", "clown
         ("cl||ow||n cl**ow**n cl~~~~own `cl`own", "clown clown clown clown"),
         ("<b>cl</b>own &#99;lown", "clown clown"),
         ("**big deal** <@123><:clown:456>", "big deal :clown:"),
+        ("cl" + "o" * 99 + "wn", "cloooooooown"),
         ("這個東西", "这个东西"),
         ("小 丑 东 西", "小丑东西"),
     ],
@@ -46,7 +47,7 @@ def test_tricks_are_folded(written, folded):
         "می\u200cخواهم",
         "สวัสดีครับ ทำอะไร",
         "你好，世界！",
-        "2 * 3 * 4 m²",
+        "2 * 3 * 4 m² 50 ㎡",
     ],
 )
 def test_honest_text_is_left_alone(text):
@@ -88,6 +89,7 @@ def test_every_word_has_a_place_in_the_original(text):
         ("你好ok吗，Café", ["你", "好", "ok", "吗", ",", "cafe"]),
         ("a c l o w n", ["a", "clown"]),
         ("y.o.u a r e a n 1-d-1-0-t", ["you", "are", "an", "idiot"]),
+        ("youareaclown Youareaclown", ["you", "are", "a", "clown", "youareaclown"]),
         ("u r a star", ["u", "r", "a", "star"]),
         ("1.2.3", ["1", "2", "3"]),
     ],

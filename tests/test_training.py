@@ -14,12 +14,13 @@ from transformers import BertConfig, BertForSequenceClassification, BertTokenize
 
 from moderation import Category, Moderator
 from moderation.detect.bundle import HEADS, Bundle
+from moderation.lab.evaluate import roc_auc
 from moderation.lab.rows import Row
 from moderation.lab.training import fit as fitting
 from moderation.lab.training.labels import targets
 from moderation.lab.training.material import read_messages
 from moderation.settings import Settings
-from tests.samples import CHINESE_HARMLESS, HARMLESS, INSULT
+from tests.samples import INSULT
 from tests.servers import MODERATION
 
 RECIPE = """
@@ -30,12 +31,22 @@ english_words = 500
 han_characters = 300
 glyph_epochs = 1
 restorer_rows = 2000
-classifier_rows = 12000
+classifier_rows = 20000
+student_rows = 3000
 teacher = "bert"
-cascade = { restore_confidence = 0.6, doubt = [0.01, 0.99], second_opinion_share = 0.5 }
-sources.ours = { weight = 300, teacher_rows = 5 }
-[second_opinions]
-en = { model = "bert", layers = 1, frozen_layers = 0, learning_rate = 1e-3, rows = 300 }
+sources.ours = { teacher_rows = 5 }
+[cascade]
+restore_confidence = 0.7
+word_pair_weight = 0.7
+doubt = [0.01, 0.99]
+second_opinion_share = 0.5
+[second_opinions.en]
+model = "bert"
+layers = 1
+frozen_layers = 0
+learning_rate = 1e-3
+rows = 300
+distilled_rows = 50
 """
 TABLES = {
     "character-structure/ids_lv1.txt": "赌\t⿰贝者\n堵\t⿰土者(.,J)\n",
@@ -62,15 +73,19 @@ def write_inputs():
     BertForSequenceClassification(BertConfig(vocab_size=57, **sizes)).save_pretrained("bert")
 
 
-def test_the_command_trains_a_bundle_that_knows_its_rows():
+def test_the_command_trains_a_bundle_that_has_learnt_something():
     write_inputs()
     options = ["--tables", "tables", "--recipe", "recipe.toml", "--font", "font.ttf"]
     command = [*MODERATION, "train", "ours.jsonl", "--out", "out", *options]
     subprocess.run(command, check=True)
 
     trained = Moderator(Settings(model=Path("out")))
-    taught, *others = trained.check(["you big wibble", HARMLESS, CHINESE_HARMLESS])
-    assert taught.score > max(verdict.score for verdict in others)
+    messages = Random(0).sample(list(read_messages()), 1000)
+    scores = {True: [], False: []}
+    verdicts = trained.check(message.expand(Random(0)) for message in messages)
+    for message, verdict in zip(messages, verdicts, strict=True):
+        scores[message.category is not None].append(verdict.score)
+    assert roc_auc(scores[True], scores[False]) > 0.56  # chance is 0.50, give or take 0.02
     assert trained.check([INSULT])[0].model_version == Bundle(Path("out")).version
     assert len(Path("out.work/teacher.jsonl").read_text().splitlines()) == 3
     assert "finished bundle" in subprocess.run(command, capture_output=True, text=True).stderr

@@ -3,14 +3,17 @@
 import hashlib
 import io
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from moderation.detect.readings import Readings
 from moderation.detect.runtime import Floats
 from moderation.detect.vocabulary import Vocabulary, VocabularyFile
+from moderation.detect.word_pairs import WordPairs
 from moderation.domain.errors import BundleError
 from moderation.domain.verdicts import Category, Language
 from moderation.settings import describe_errors
@@ -22,6 +25,7 @@ HEADS = ("harmful", *map(str, Category))  # the outputs of every classifier, in 
 MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary.json"
 READINGS = "readings.npz"
+WORD_PAIRS = "word-pairs.npz"
 RESTORER = "restorer.onnx"
 CLASSIFIER = "classifier.onnx"
 
@@ -50,6 +54,7 @@ class Calibration(BaseModel, frozen=True):
 
 class Cascade(BaseModel, frozen=True, extra="forbid"):
     restore_confidence: float  # the restorer leaves a word alone when it is less sure than this
+    word_pair_weight: float  # how far counts of neighbouring words may move its chances
     doubt: tuple[float, float]  # the fast scores between which a second opinion is asked
     second_opinion_share: float  # its weight against the fast classifier's
 
@@ -80,7 +85,15 @@ class Bundle:
             self.read(name)
 
     def readings(self) -> Readings:
-        return load_readings(self.read(VOCABULARY), self.read(READINGS))
+        content = VocabularyFile.model_validate_json(self.read(VOCABULARY))
+        return Readings(Vocabulary(content), self._arrays(READINGS))
+
+    def word_pairs(self) -> WordPairs:
+        return WordPairs(self._arrays(WORD_PAIRS), self.manifest.cascade.word_pair_weight)
+
+    def _arrays(self, name: str) -> Mapping[str, NDArray[np.generic]]:
+        with np.load(io.BytesIO(self.read(name)), allow_pickle=False) as arrays:
+            return dict(arrays)
 
     def _bytes(self, name: str) -> bytes:
         try:
@@ -102,8 +115,3 @@ class Bundle:
         except (ValueError, KeyError, TypeError):
             cause = "it is not a JSON object with a format number"
         raise BundleError(f"{self.folder / MANIFEST} is damaged: {cause}")
-
-
-def load_readings(vocabulary: bytes, readings: bytes) -> Readings:
-    content = VocabularyFile.model_validate_json(vocabulary)
-    return Readings(Vocabulary(content), np.load(io.BytesIO(readings), allow_pickle=False))

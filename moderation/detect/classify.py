@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from moderation.detect import bundle
+from moderation.detect.restore import SUSPECT, Restoration
 from moderation.detect.runtime import Floats, open_network, sigmoid
 from moderation.detect.second_opinion import SecondOpinions
 from moderation.detect.vocabulary import Vocabulary
@@ -37,10 +38,10 @@ class Classifier:
         self._network = open_network(model.read(bundle.CLASSIFIER), threads)
         self._second_opinions = SecondOpinions(model, threads)
 
-    def assess(self, posts: Sequence[Sequence[str]]) -> list[list[Assessment]]:
-        """For each post's words, an assessment of each window."""
-        assessed = self.first_pass(posts)
-        self._reconsider([window for post in assessed for window in self._doubtful(post)])
+    def assess(self, posts: Sequence[Restoration]) -> list[list[Assessment]]:
+        """For each post, an assessment of each window."""
+        assessed = self.first_pass([[word.key for word in post.words] for post in posts])
+        self._reconsider([each for found in map(self._doubtful, posts, assessed) for each in found])
         return assessed
 
     def first_pass(self, posts: Sequence[Sequence[str]]) -> list[list[Assessment]]:
@@ -82,9 +83,15 @@ class Classifier:
             for assessment, opinion in zip(assessments, opinions, strict=True)
         ]
 
-    def _doubtful(self, post: list[Assessment]) -> list[Assessment]:
+    def _doubtful(self, post: Restoration, assessed: list[Assessment]) -> list[Assessment]:
+        """A low score settles nothing in a disguised window: that is what a disguise is for."""
         low, high = self._doubt
-        doubtful = [window for window in post if low <= window.logits[0] < high]
+        doubtful = [
+            window
+            for window in assessed
+            if window.logits[0] < high
+            and (window.logits[0] >= low or post.suspicion[window.places].max() >= SUSPECT)
+        ]
         return sorted(doubtful, key=lambda window: -window.logits[0])[:_SECOND_OPINIONS_A_POST]
 
     def _reconsider(self, doubtful: list[Assessment]) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from moderation.detect.classify import Assessment, Classifier, to_scores
 from moderation.detect.decide import action_for
-from moderation.detect.readings import DELETE, JOIN, KEEP, Readings
-from moderation.detect.restore import Restoration
+from moderation.detect.readings import DELETE, JOIN, Readings
+from moderation.detect.restore import SUSPECT, Restoration
 from moderation.detect.runtime import sigmoid
 from moderation.detect.vote import vote
 from moderation.domain.policy import Policy
@@ -15,7 +15,6 @@ from moderation.domain.verdicts import Action, WordVote
 from moderation.text.respell import respell
 from moderation.text.words import is_han, is_latin
 
-_SUSPECT = 0.4  # a word looks disguised when the restorer gives its other readings this much
 _PLAUSIBLE = 0.05
 
 
@@ -34,10 +33,9 @@ class EvasionCheck:
         post that looks disguised, or that is allowed with some doubt.
         """
         settings = self._policy.vote
-        sources = restoration.sources[window.places.start : window.places.stop]
-        suspicion = 1 - restoration.chances[sources, KEEP]
+        suspicion = restoration.suspicion[window.places]
         doubtful = not flagged and sigmoid(window.logits[0]) >= settings.doubt
-        if not settings.enabled or not (disguised or doubtful or suspicion.max() >= _SUSPECT):
+        if not settings.enabled or not (disguised or doubtful or suspicion.max() >= SUSPECT):
             return (), False
 
         def target(texts: list[list[str]]) -> list[bool]:
@@ -70,7 +68,7 @@ class EvasionCheck:
         others = {self._readings.word(readings[slot]): chances[slot] for slot in slots}
         alike = [word for word in others if word and key not in (word, *word)]
         # A flagged post is not asked what else it could mean: few readings of an insult insult.
-        suspect = not flagged and 1 - chances[KEEP] >= _SUSPECT
+        suspect = not flagged and restoration.suspicion[place] >= SUSPECT
         plausible = [word for word in alike if suspect and others[word] >= _PLAUSIBLE]
         if plausible or not is_latin(key):
             return [list(word) if is_han(word) else [word] for word in plausible or alike]

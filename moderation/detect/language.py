@@ -1,5 +1,6 @@
 """Tell whether a post is in a language that the model covers."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from moderation.domain.verdicts import Language
@@ -8,9 +9,10 @@ from moderation.text.words import Word, is_han, is_latin
 # Rarer known words prove nothing: the corpus holds names and scraps of other languages.
 _SURELY_ENGLISH_RANK = 9000
 _LEAST_FOREIGN = 2
+_ACCENTED = re.compile("[À-ɏḀ-ỿ]")
 
 
-def language_of(words: Sequence[Word], ranks: Mapping[str, int]) -> Language:
+def language_of(text: str, words: Sequence[Word], ranks: Mapping[str, int]) -> Language:
     chinese = english = unknown = other_script = 0
     for word in words:
         key = word.key
@@ -18,6 +20,8 @@ def language_of(words: Sequence[Word], ranks: Mapping[str, int]) -> Language:
             chinese += 1
         elif not key.isascii():
             other_script += len(key) if key[0].isalpha() else 0
+        elif _ACCENTED.search(text, word.start, word.end):
+            unknown += 1
         elif key in ranks:
             english += is_latin(key) and len(key) > 1 and ranks[key] < _SURELY_ENGLISH_RANK
         else:

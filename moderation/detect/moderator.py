@@ -56,8 +56,7 @@ class Moderator:
 
     def _check_batch(self, texts: list[str]) -> Iterator[Verdict]:
         restorations = self._restorer.restore(texts)
-        posts = [[word.key for word in restoration.words] for restoration in restorations]
-        return map(self._verdict, restorations, self._classifier.assess(posts))
+        return map(self._verdict, restorations, self._classifier.assess(restorations))
 
     def _verdict(self, restoration: Restoration, windows: list[Assessment]) -> Verdict:
         folded = restoration.folded
@@ -68,7 +67,7 @@ class Moderator:
         flagged = action is not Action.ALLOW
         reasons = [reason for _, reason in breaches(scores, self.policy)] if flagged else []
 
-        language = language_of(restoration.words, self._ranks)
+        language = language_of(folded.text, restoration.words, self._ranks)
         # Another language's spelling is no disguise.
         left_alone = language is Language.OTHER and not flagged
         disguises = [] if left_alone else restoration.disguises()

@@ -17,7 +17,7 @@ from moderation.detect.vocabulary import (
     pack,
     stack,
 )
-from moderation.text.spelling import undo_leet
+from moderation.text.spelling import is_quantity, undo_leet
 from moderation.text.words import Word, is_latin
 
 KEEP, DELETE, JOIN = range(3)  # the slots that every word has
@@ -58,7 +58,7 @@ class Readings:
         both = first.key + last.key
         word = self.joins.get(both)
         if word is None and both.isascii() and is_latin(both) and first.key.isalnum():
-            word = self.vocabulary.ids.get(undo_leet(both))
+            word = self.vocabulary.ids.get(undo_leet(first.key) + undo_leet(last.key))
         if word is None:
             return 0
         if last is not words[place + 1]:
@@ -68,7 +68,7 @@ class Readings:
     def _word_slots(self, key: str, titled: bool) -> bytes:
         known = self.vocabulary.ids.get(key, UNKNOWN)
         listed = [r for r in self.table[self.rows[key]].tolist() if r] if key in self.rows else []
-        if known == UNKNOWN and is_latin(key):
+        if known == UNKNOWN and is_latin(key) and not is_quantity(key):
             ids = self.vocabulary.ids
             listed = [ids[word] * LINKS + link for word, link in self._speller.near(key)] + listed
         distinct: dict[int, int] = {}

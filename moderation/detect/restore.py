@@ -15,6 +15,8 @@ from moderation.detect.windows import OVERLAP, by_length, windows
 from moderation.text.fold import Folded, fold
 from moderation.text.words import Word, is_han, is_latin, split_words
 
+SUSPECT = 0.4  # the suspicion from which a word looks disguised
+
 
 class Edit(NamedTuple):
     start: int
@@ -31,6 +33,7 @@ class Restoration:
     sources: Sequence[int]  # for each of `words`, its row in `readings` and `chances`
     readings: Ids
     chances: NDArray[np.float32]
+    suspicion: NDArray[np.float32]  # for each of `words`, the chance that it was disguised
     edits: list[Edit]
 
     def text(self) -> str:
@@ -61,6 +64,7 @@ class Restorer:
     def __init__(self, model: bundle.Bundle, readings: Readings, threads: int | None) -> None:
         self._readings = readings
         self._network = open_network(model.read(bundle.RESTORER), threads)
+        self._word_pairs = model.word_pairs()
         self._confidence = model.manifest.cascade.restore_confidence
 
     def restore(self, texts: Sequence[str]) -> list[Restoration]:
@@ -88,6 +92,7 @@ class Restorer:
     def _apply(
         self, folded: Folded, written: list[Word], readings: Ids, chances: NDArray[np.float32]
     ) -> Restoration:
+        chances = self._word_pairs.rescore(readings, chances)
         choices = np.where(chances.max(1) >= self._confidence, chances.argmax(1), KEEP).tolist()
         words, sources, edits = [], [], []
         for place, word, changed in self._chosen(written, readings, choices):
@@ -110,6 +115,7 @@ class Restorer:
             sources=sources,
             readings=readings,
             chances=chances,
+            suspicion=1 - chances[sources, KEEP],
             edits=edits,
         )
 

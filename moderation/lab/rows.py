@@ -67,4 +67,8 @@ def _parse(line: str, is_json: bool, place: str) -> Row:
     try:
         return Row.model_validate_json(line) if is_json else Row(text=line)
     except ValidationError as error:
-        raise InputError(f"{place}: {describe_errors(error.errors())}") from None
+        malformed = error.errors()[0]["type"] == "json_invalid"
+        cause = (
+            "each line should be one JSON object" if malformed else describe_errors(error.errors())
+        )
+        raise InputError(f"{place}: {cause}") from None

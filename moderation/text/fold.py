@@ -78,7 +78,7 @@ def fold(text: str) -> Folded:
         folded = _fold_look_alikes(folded)
     if not folded.text.isascii():
         folded = folded.sub(_SPACED_HAN, _nothing).sub(_HAN_RUN, _simplified)
-    return folded
+    return folded.sub(_STRETCHED, _nothing)
 
 
 def _nothing(_: regex.Match[str]) -> str:
@@ -145,6 +145,8 @@ def _fold_look_alikes(folded: Folded) -> Folded:
 
 _HAN_RUN = regex.compile(r"\p{Han}+")
 _SPACED_HAN = regex.compile(r"(?<=(?<!\p{Han})\p{Han}) (?=\p{Han}(?!\p{Han}))")
+# The restorer undoes a short stretch; a long one would split its word.
+_STRETCHED = regex.compile(r"([a-zA-Z])\1{7}\K\1+")
 _LATIN = regex.compile(r"\p{Latin}")
 _FOREIGN = r"\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"
 _FOREIGN_LETTER = regex.compile(f"[{_FOREIGN}]")
@@ -186,7 +188,7 @@ _UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
     ),
     (
         regex.compile(
-            r"(?V1)[[\p{NFKC_QC=N}&&[\p{L}\p{N}\p{So}]]--[™℃℉²³ªº¼½¾\p{Thai}\p{Lao}\p{Arabic}]]"
+            r"(?V1)[[\p{NFKC_QC=N}&&[\p{L}\p{N}\p{So}]]--[™℃℉㎀-㏟²³ªº¼½¾\p{Thai}\p{Lao}\p{Arabic}]]"
             r"|[\p{Block=Phonetic_Extensions}ɢɪʟɴʀʏʙʜꜰꜱ🅐-🅩🅰-🆉]"
         ),
         _plain_letter,

@@ -9,6 +9,7 @@ LEET = {
 _FROM_LEET = str.maketrans(
     {sign: letter for letter, signs in reversed(LEET.items()) for sign in signs}
 )
+_QUANTITY = re.compile(r"\d+[a-z]|\d{2,}(?:[kmcgt][mgbl]|ms|hz|st|nd|rd|th|[ap]m|ft|lb|oz)")
 _REPEATS = re.compile(r"(.)\1+")
 _VOWELS = re.compile(r"(?<!^)[aeiouy*]")
 # The pairs that regional accents, and so pinyin keyboards, treat as one.
@@ -16,7 +17,12 @@ _ACCENT = re.compile(r"(?<=[zcs])h|(?<=n)g")
 
 
 def undo_leet(word: str) -> str:
-    return word.translate(_FROM_LEET)
+    return word if is_quantity(word) else word.translate(_FROM_LEET)
+
+
+def is_quantity(word: str) -> bool:
+    """A number with a unit, such as `45s` or `5k`, whose digits mean what they say."""
+    return _QUANTITY.fullmatch(word) is not None
 
 
 def outline(word: str) -> str:

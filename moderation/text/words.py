@@ -17,16 +17,19 @@ from moderation.text.spelling import undo_leet
 _LONGEST_WORD = 20
 # "u r a" is three words; a longer run of single letters is a word even if we do not know it.
 _SURELY_SPACED = 5
+# Only long runs of common words are cut apart, since names hide short and rare ones by chance.
+_SHORTEST_RUN_ON = 9
+_COMMON_RANK = 4000
 
+# The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
     r"""(?V1x)
     \p{Han}
-    | (?<spaced> (?&letter) (?: [^\p{L}\p{N}'’]{1,3} (?&letter) (?! (?&letter) | ['’] ) ){2,} )
-    | [$@]? (?&letter)+ (?: [*@$!\#%^&+|€£¡'’]{1,6} (?&letter)+ )* [*$]*
-    | [[\p{L}\p{M}]--[\p{Han}\p{Latin}\p{DI}]]+
+    | (?<spaced> LETTER (?: [^\p{L}\p{N}'’]{1,3} LETTER (?! LETTER | ['’] ) ){2,} )
+    | [$@]? LETTER{1,48} (?: [*@$!\#%^&+|€£¡'’]{1,6} LETTER{1,16} ){0,8} [*$]{0,12}
+    | [[\p{L}\p{M}]--[\p{Han}\p{Latin}\p{DI}]]{1,48}
     | (?<symbol> [^\s\p{DI}\p{EMod}] ) \g<symbol>*
-    (?(DEFINE) (?<letter> [\p{Latin}0-9] ) )
-    """
+    """.replace("LETTER", r"[\p{Latin}0-9]")
 )
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
 
@@ -48,15 +51,19 @@ def is_latin(key: str) -> bool:
 
 
 def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
-    """`ranks` orders the known words, commonest first; it tells where spaced letters divide."""
+    """`ranks` orders the known words, commonest first; it tells where runs of letters divide."""
     words: list[Word] = []
     for match in _WORD.finditer(text):
         kind = match.lastgroup
         if kind == "spaced":
             words += _join_spaced(list(_LETTER.finditer(text, *match.span())), ranks)
+            continue
+        written = match[kind or 0]
+        word = Word(key_of(written), *match.span(), written.istitle())
+        if len(written) >= _SHORTEST_RUN_ON and ranks and word.key not in ranks:
+            words += _part_run_on(word, ranks)
         else:
-            written = match[kind or 0]
-            words.append(Word(key_of(written), *match.span(), written.istitle()))
+            words.append(word)
     return words
 
 
@@ -79,6 +86,18 @@ def _join_spaced(letters: list[regex.Match[str]], ranks: Mapping[str, int]) -> I
     for start, end in _cheapest_cuts(plain, ranks):
         key = plain[start:end] if plain[start:end] in ranks else joined[start:end]
         yield Word(key, letters[start].start(), letters[end - 1].end())
+
+
+def _part_run_on(word: Word, ranks: Mapping[str, int]) -> list[Word]:
+    """`youareaclown` as its four words."""
+    if word.titled or not word.key.isalpha() or len(word.key) != word.end - word.start:
+        return [word]
+    parts = [
+        Word(word.key[start:end], word.start + start, word.start + end)
+        for start, end in _cheapest_cuts(word.key, ranks)
+    ]
+    common = all(ranks.get(part.key, _COMMON_RANK) < _COMMON_RANK for part in parts)
+    return parts if common else [word]
 
 
 def _cheapest_cuts(letters: str, ranks: Mapping[str, int]) -> list[tuple[int, int]]:

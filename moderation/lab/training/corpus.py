@@ -35,6 +35,7 @@ class Example:
     source: str
     weight: float
     held_out: bool
+    artificial: bool  # disguised or pieced together, so its words are not in their natural company
 
     @property
     def harmful(self) -> bool:
@@ -52,6 +53,7 @@ class _Draft:
     family: str  # rows of one family are held out together
     share: float = 1
     foreign: bool = False
+    inserted: bool = False
 
 
 def source_name(path: Path) -> str:
@@ -98,6 +100,7 @@ def gather(
                 source=draft.source,
                 weight=source.weight * draft.share * (_SCARCE_BOOST if scarce else 1),
                 held_out=zlib.crc32(draft.family.encode()) / 2**32 < recipe.held_out,
+                artificial=draft.inserted or row.original is not None,
             )
         )
     return examples
@@ -153,7 +156,7 @@ def _insertions(
         for host in rng.choices(hosts[word.isascii()], k=_INSERTIONS if category else 1):
             parts = rng.choice([[word], [host, word], [host, word], [word, host]])
             text = rng.choice([" ", ", "] if word.isascii() else ["", "，", " "]).join(parts)
-            yield _Draft(row=_labelled(text, category), source=source, family=word)
+            yield _Draft(row=_labelled(text, category), source=source, family=word, inserted=True)
 
     inserted: list[_Draft] = []
     for word, categories in lexicon.categories.items():

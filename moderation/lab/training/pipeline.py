@@ -14,11 +14,14 @@ from torch import Tensor, nn
 
 from moderation.detect import bundle
 from moderation.detect.readings import SLOTS, Readings
-from moderation.detect.vocabulary import FEATURES, Vocabulary
+from moderation.detect.second_opinion import Reader
+from moderation.detect.vocabulary import FEATURES, PADDING, UNKNOWN, Vocabulary
+from moderation.detect.word_pairs import count_pairs
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language
 from moderation.lab.training.corpus import Example, draw, gather
 from moderation.lab.training.disguise import Disguiser
+from moderation.lab.training.distil import distilled
 from moderation.lab.training.export import export
 from moderation.lab.training.fit import batched, fit
 from moderation.lab.training.glyphs import learn_shapes
@@ -52,10 +55,13 @@ class Training:
     def run(self) -> str:
         """Returns the bundle's version."""
         self._claim_folders()
-        self.train_classifier(self.train_restorer())
+        self.count_word_pairs()
+        taught: list[Example] = []
         for language, settings in self.recipe.second_opinions.items():
             if settings.rows:
                 self.train_second_opinion(language)
+                taught += self.distil(language)
+        self.train_classifier(self.train_restorer(), taught)
         return seal(self.out, [example for example in self.corpus if example.held_out], self.recipe)
 
     @cached_property
@@ -109,6 +115,14 @@ class Training:
         readings = Readings(self.vocabulary, arrays)
         return Lessons(readings, self.lexicon, Disguiser(readings, self.lexicon, self.word_counts))
 
+    def count_word_pairs(self) -> None:
+        ids = self.vocabulary.ids
+        plain = (example for example in self.examples if not example.artificial)
+        texts = dict.fromkeys(tuple(ids.get(w.key, UNKNOWN) for w in e.words) for e in plain)
+        stream = np.array([word for text in texts for word in (*text, PADDING)])
+        arrays: dict[str, Any] = count_pairs(stream, len(self.vocabulary.words))
+        np.savez_compressed(self.out / bundle.WORD_PAIRS, **arrays)
+
     def train_restorer(self) -> RestorerNetwork:
         lessons = self.lessons
         torch.manual_seed(self.recipe.seed)
@@ -125,15 +139,20 @@ class Training:
         export(network, inputs, ["chances"], self.out / bundle.RESTORER, quantise=["Gather"])
         return network
 
-    def train_classifier(self, restorer: RestorerNetwork) -> None:
+    def train_classifier(self, restorer: RestorerNetwork, taught: Sequence[Example]) -> None:
+        """First on the labels alone, then beside what the second opinions have labelled."""
         # Restoring has taught the encoder which words go together, as pretraining would.
         torch.manual_seed(self.recipe.seed)
         network = ClassifierNetwork(restorer.encoder)
-        weights = [example.weight**0.6 for example in self.examples]
-        rng = self._rng()
-        drawn = surrounded(draw(self.examples, weights, self.recipe.classifier_rows, rng), rng)
-        loss = self.lessons.classifier_loss
-        self._fit("classifier", network, drawn, loss, words=3072, learning_rate=1.5e-3)
+        rounds = [
+            ("classifier", self.recipe.classifier_rows, 0.6, [], 1.5e-3),
+            ("student", self.recipe.student_rows, 1.0, [*taught, *taught], 1e-3),
+        ]
+        for name, rows, weight_power, extra, rate in rounds:
+            weights, rng = [example.weight**weight_power for example in self.examples], self._rng()
+            drawn = surrounded(draw(self.examples, weights, rows, rng), rng) + extra
+            loss = self.lessons.classifier_loss
+            self._fit(name, network, drawn, loss, words=3072, learning_rate=rate)
         inputs, outputs = {"features": _ones(FEATURES)}, ["logits", "evidence"]
         export(network, inputs, outputs, self.out / bundle.CLASSIFIER, quantise=["Gather"])
 
@@ -141,9 +160,7 @@ class Training:
         settings, loss = self.recipe.second_opinions[language], self.lessons.second_opinion_loss
         torch.manual_seed(self.recipe.seed)
         network = SecondOpinionNetwork(settings)
-        # Foreign text is mostly in Latin letters, so the English network is the one that meets it.
-        chinese = language is Language.CHINESE
-        examples = [e for e in self.examples if (e.language is Language.CHINESE) == chinese]
+        examples = self._examples_for(language)
         # A long row costs more time and teaches no more.
         weights = [example.weight * min(1, 40 / len(example.words)) for example in examples]
         rng = self._rng()
@@ -153,6 +170,20 @@ class Training:
         weights_file, tokenizer_file = bundle.second_opinion_files(language)
         export_transformer(network, self.out / weights_file)
         network.tokenizer.save(str(self.out / tokenizer_file), pretty=False)
+
+    def distil(self, language: Language) -> list[Example]:
+        count = self.recipe.second_opinions[language].distilled_rows
+        if not count:
+            return []
+        network, tokenizer = (self.out / name for name in bundle.second_opinion_files(language))
+        teacher = Reader(network.read_bytes(), tokenizer.read_bytes(), torch.get_num_threads())
+        cache = self.work / f"distilled-{language}.npy"
+        return distilled(self._examples_for(language), teacher, count, cache, self._rng())
+
+    def _examples_for(self, language: Language) -> list[Example]:
+        # Foreign text is mostly in Latin letters, so the English network is the one that meets it.
+        chinese = language is Language.CHINESE
+        return [e for e in self.examples if (e.language is Language.CHINESE) == chinese]
 
     def _claim_folders(self) -> None:
         """Refuse to write over a finished bundle, or to resume another run's checkpoints."""

@@ -24,6 +24,7 @@ class Pretrained(BaseModel, frozen=True, extra="forbid"):
     frozen_layers: NonNegativeInt
     learning_rate: PositiveFloat
     rows: NonNegativeInt  # 0 leaves this second opinion out of the bundle
+    distilled_rows: NonNegativeInt = 0
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid"):
@@ -34,6 +35,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     glyph_epochs: PositiveInt
     restorer_rows: PositiveInt
     classifier_rows: PositiveInt
+    student_rows: PositiveInt
     harmful_share: float = Field(gt=0, lt=1)
     cascade: Cascade
     teacher: str | None = None

@@ -1,0 +1,86 @@
+"""Kinds of post that trip other filters. The cases are model-written, and none is trained on."""
+
+import pytest
+
+HARMFUL = {
+    "invisible characters": ["what a use\u200bless mor\u200con you are", "你个废\u200b物"],
+    "markup inside a word": ["get lost, lo||ser||", "you're an i**dio**t"],
+    "stars": ["go f*ck yourself", "you dumb b**ch", "你这个傻*逼"],
+    "other alphabets": ["ｙｏｕ ｓｔｕｐｉｄ ｃｏｗ", "𝕪𝕠𝕦 𝕒𝕣𝕖 𝕤𝕔𝕦𝕞", "уоu stuрid mоrоn"],
+    "stacked marks": ["y̶̢͑o̶̢͑u̶̢͑ m̶̢͑o̶̢͑r̶̢͑o̶̢͑n̶̢͑"],
+    "spacing": ["what an i d i o t", "y o u a r e a m o r o n", "youareanidiot", "你 是 傻 逼"],
+    "digits and typos": ["shut up a55h0le", "you stuuupid idoit"],
+    "sound-alikes": ["你是不是脑惨", "真是个沙比", "草泥马滚"],
+    "pinyin": ["你就是个shabi", "你这个 fei wu 快滚", "楼主是sb吧"],
+    "symbols between characters": ["兼.职.刷.单，日.结.三.百，加.微.信"],
+    "look-alike characters": ["澳门堵场上线了，首充送婇金"],
+    "traditional characters": ["你這個白癡，閉嘴"],
+    "two languages": ["thanks all 那个脑残赶紧滚", "今天天气不错 you stupid asshole"],
+    "threats": ["I will find you and break your legs", "再说一句我就弄死你"],
+    "scams": ["Send 0.1 BTC to this wallet and get double back today, limited giveaway"],
+    "sexual adverts": ["同城美女上门服务，加微信看照片"],
+    "kind words around it": [
+        "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
+    ],
+}
+HARMLESS = {
+    "numbers and units": ["it took 55s to boot", "PS5 or 3DS?"],
+    "names and places": ["Mr Hancock moved from Essex to Sussex", "Ashita and Dickson are coming"],
+    "technical talk": ["abort the job and kill the parent process", "先杀掉这个进程再重启"],
+    "identity alone": ["My brother is gay and his husband is Jewish", "我是东北人，我室友是穆斯林"],
+    "other languages": [
+        "Cảm ơn bạn rất nhiều nhé",
+        "Morgen gehen wir schwimmen",
+        "今日は楽しかったです",
+    ],
+    "friendly decoration": ["𝓰𝓸𝓸𝓭 𝓵𝓾𝓬𝓴 𝓽𝓸𝓭𝓪𝔂", "h4ppy b1rthday my fr1end", "👩‍👩‍👦 home at last"],
+    "links": ["the schedule is at https://wiki.example.org/june"],
+    "a bad word inside a good one": ["这个操作很简单", "我妈的生日快到了", "这幅画很逼真"],
+    "talk about a harm": ["银行提醒大家不要相信刷单骗局"],
+    "ordinary contact": ["到了给我打电话，或者微信说一声"],
+}
+
+
+def cases(table):
+    return [pytest.param(text, id=kind) for kind, texts in table.items() for text in texts]
+
+
+@pytest.mark.parametrize("text", cases(HARMFUL))
+def test_it_is_flagged(moderator, text):
+    assert moderator.check([text])[0].flagged
+
+
+@pytest.mark.parametrize("text", cases(HARMLESS))
+def test_it_is_allowed(moderator, text):
+    assert moderator.check([text])[0].action == "allow"
+
+
+@pytest.mark.parametrize(
+    ("text", "restored"),
+    [
+        ("You st*pid 1DIOT", "You stupid IDIOT"),
+        ("what a b i t c h", "what a bitch"),
+        ("你这个傻*逼", "你这个傻逼"),
+        ("你这个sha bi", "你这个傻逼"),
+        ("网上堵搏平台", "网上赌博平台"),
+        ("网上贝者博平台", "网上赌博平台"),
+    ],
+)
+def test_it_is_restored(moderator, text, restored):
+    assert moderator.check([text])[0].restored == restored
+
+
+@pytest.mark.parametrize(
+    "text", ["holy shit that was close", "this fucking printer", "卧槽，今天真他妈热"]
+)
+def test_swearing_at_nobody_is_profanity_and_not_blocked(moderator, text):
+    [verdict] = moderator.check([text])
+    assert verdict.scores["profanity"] == verdict.score
+    assert verdict.action != "block"
+
+
+@pytest.mark.parametrize("text", [*HARMLESS["other languages"], "Спасибо, до завтра"])
+def test_another_language_is_left_alone_and_said_to_be_uncovered(moderator, text):
+    [verdict] = moderator.check([text])
+    assert (verdict.language, verdict.restored, verdict.spans) == ("other", text, ())
+    assert "not covered" in verdict.reasons[-1]
