@@ -31,7 +31,6 @@ def peers() -> dict[str, Check]:
     with TemporaryDirectory() as folder:
         export_transformer(network, Path(folder, "int8.onnx"))
         quantised = open_network(Path(folder, "int8.onnx").read_bytes())
-    network.model.set_attn_implementation("sdpa")
 
     @torch.inference_mode()
     def in_sorted_batches(texts: list[str]) -> None:
