@@ -17,8 +17,9 @@ from moderation.lab.training.tables import Tables
 from moderation.text.fold import fold
 from moderation.text.words import Word, is_han, split_words
 
-_EXPANSIONS = 4
+_EXPANSIONS = 5
 _INSERTIONS = 4
+_LONGEST = WINDOW_WORDS * 3 // 2
 _SCARCE = {Category.GAMBLING, Category.SEXUAL, Category.THREAT}
 _SCARCE_BOOST = 5
 _SHORT = 40  # characters
@@ -84,8 +85,8 @@ def gather(
         targets = labels.targets(
             row, telling=telling, implied=source.implied, teacher=teacher.get(row.text, {})
         )
-        # A part of a harmless text is harmless, but a part of a harmful one may be either.
-        too_long = len(words) > WINDOW_WORDS and not targets[0] < 0.1 and not source.placeholders
+        # A part of a harmless text is harmless, but a small part of a harmful one may be either.
+        too_long = len(words) > _LONGEST and not targets[0] < 0.1 and not source.placeholders
         fragment = source.placeholders and row.harmful and len(words) < 10
         if not words or too_long or fragment:
             continue

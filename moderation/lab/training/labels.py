@@ -9,6 +9,7 @@ from moderation.lab.rows import Row
 
 UNKNOWN = math.nan
 _PRESUMED_HARMLESS = 0.02
+_ALSO_SPAM = 0.3  # an advert is named by what it offers, where there is a category for that
 _UNFRIENDLY = {Category.ABUSE, Category.HATE, Category.THREAT, Category.PROFANITY}
 
 
@@ -26,6 +27,8 @@ def targets(
         return (harmful,) + (0.0,) * (len(HEADS) - 1)
     if row.harmful and not any(given.values()):
         given = {str(category): value for category, value in implied.items()} | given
+    if given.get(Category.SPAM) and (given.get(Category.SEXUAL) or given.get(Category.GAMBLING)):
+        given[Category.SPAM] = _ALSO_SPAM
     explained = any(given.values())
 
     def category_target(category: Category) -> float:

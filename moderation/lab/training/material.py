@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -22,7 +23,15 @@ class Message:
     foreign: bool
 
     def expand(self, rng: Random) -> str:
-        return _ALTERNATIVES.sub(lambda group: rng.choice(group[1].split("|")), self.template)
+        text = _ALTERNATIVES.sub(lambda group: rng.choice(group[1].split("|")), self.template)
+        group, member = rng.choice(_groups())
+        return text.replace("<group>", group).replace("<member>", member)
+
+
+@cache
+def _groups() -> list[list[str]]:
+    lines = (MATERIAL / "groups.tsv").read_text(encoding="utf-8").splitlines()
+    return [line.split("\t") for line in lines]
 
 
 def read_messages() -> Iterator[Message]:
