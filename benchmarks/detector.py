@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from transformers import AutoTokenizer
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from benchmarks.workloads import MIXES, workload
 from moderation import Moderator
-from moderation.detect.runtime import open_network
+from moderation.detect.runtime import Network, thread_count
 from moderation.domain.posts import MAX_POST_CHARACTERS
 from moderation.lab.training.pretrained import export_transformer
 from moderation.lab.training.teacher import DetoxifyNetwork
@@ -27,21 +27,22 @@ Check = Callable[[list[str]], object]
 
 
 def peers() -> dict[str, Check]:
-    tokenizer, network = AutoTokenizer.from_pretrained(PEER), DetoxifyNetwork(PEER)
+    tokenizer = AutoTokenizer.from_pretrained(PEER)
+    network = AutoModelForSequenceClassification.from_pretrained(PEER)
     with TemporaryDirectory() as folder:
-        export_transformer(network, Path(folder, "int8.onnx"))
-        quantised = open_network(Path(folder, "int8.onnx").read_bytes())
+        export_transformer(DetoxifyNetwork(PEER), Path(folder, "int8.onnx"))
+        quantised = Network(Path(folder, "int8.onnx").read_bytes(), thread_count(None))
 
     @torch.inference_mode()
     def in_sorted_batches(texts: list[str]) -> None:
         pieces = sorted(tokenizer(texts, truncation=True)["input_ids"], key=len)
         for start in range(0, len(pieces), PEER_BATCH):
             batch = {"input_ids": pieces[start : start + PEER_BATCH]}
-            network.model(**tokenizer.pad(batch, return_tensors="pt"))
+            network(**tokenizer.pad(batch, return_tensors="pt"))
 
     def in_int8(texts: list[str]) -> None:
         for pieces in tokenizer(texts, truncation=True)["input_ids"]:
-            quantised.run(None, {"pieces": np.array([pieces])})
+            quantised(pieces=np.array([pieces]))
 
     return {"toxic-bert": in_sorted_batches, "toxic-bert, int8": in_int8}
 

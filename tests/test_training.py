@@ -43,7 +43,7 @@ second_opinion_share = 0.5
 [second_opinions.en]
 model = "bert"
 layers = 1
-frozen_layers = 0
+narrowed = { heads = [5], neurons = [10], rows = 100 }
 learning_rate = 1e-3
 rows = 300
 distilled_rows = 50

@@ -18,7 +18,7 @@ from moderation.domain.errors import BundleError
 from moderation.domain.verdicts import Category, Language
 from moderation.settings import describe_errors
 
-FORMAT = 1
+FORMAT = 2  # since 2, a second opinion may take `marks` beside `pieces`
 SHIPPED_BUNDLE = Path(__file__).parent.parent / "model"
 HEADS = ("harmful", *map(str, Category))  # the outputs of every classifier, in order
 

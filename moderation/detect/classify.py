@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from moderation.detect import bundle
-from moderation.detect.restore import SUSPECT, Restoration
-from moderation.detect.runtime import Floats, open_network, sigmoid
+from moderation.detect.restore import Restoration
+from moderation.detect.runtime import Floats, Network, sigmoid
 from moderation.detect.second_opinion import SecondOpinions
 from moderation.detect.vocabulary import Vocabulary
-from moderation.detect.windows import by_length, windows
+from moderation.detect.windows import SPARE, by_length, windows
 from moderation.domain.verdicts import Language
 from moderation.text.words import is_han
 
@@ -22,7 +22,7 @@ _SECOND_OPINIONS_A_POST = 8
 class Assessment:
     """What the classifiers make of one window of a post."""
 
-    places: range
+    places: slice
     keys: Sequence[str]
     language: Language
     fast: Floats  # the fast network's logits, one for each of HEADS
@@ -31,17 +31,23 @@ class Assessment:
 
 
 class Classifier:
-    def __init__(self, model: bundle.Bundle, vocabulary: Vocabulary, threads: int | None) -> None:
+    def __init__(self, model: bundle.Bundle, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._manifest = model.manifest
         self._doubt = [np.log(score / (1 - score)) for score in model.manifest.cascade.doubt]
-        self._network = open_network(model.read(bundle.CLASSIFIER), threads)
-        self._second_opinions = SecondOpinions(model, threads)
+        self._network = Network(model.read(bundle.CLASSIFIER))
+        self._second_opinions = SecondOpinions(model)
 
     def assess(self, posts: Sequence[Restoration]) -> list[list[Assessment]]:
         """For each post, an assessment of each window."""
         assessed = self.first_pass([[word.key for word in post.words] for post in posts])
-        self._reconsider([each for found in map(self._doubtful, posts, assessed) for each in found])
+        for post, found in zip(posts, assessed, strict=True):
+            for window in self._doubtful(post, found):
+                blended = self.blend(window, post.disguised[window.places])
+                if blended is not None:
+                    window.logits = self._manifest.calibration[window.language].blended.apply(
+                        blended
+                    )
         return assessed
 
     def first_pass(self, posts: Sequence[Sequence[str]]) -> list[list[Assessment]]:
@@ -53,7 +59,7 @@ class Classifier:
             logits = self._manifest.calibration[language].fast.apply(fast)
             assessed[post].append(
                 Assessment(
-                    places=part,
+                    places=slice(part.start, part.stop),
                     keys=keys,
                     language=language,
                     fast=fast,
@@ -67,21 +73,19 @@ class Classifier:
         """The fast network alone: its logits for each text, and its evidence for each word."""
         logits = np.empty((len(texts), len(bundle.HEADS)))
         evidence: list[Floats] = [np.empty(0)] * len(texts)
-        for batch in by_length([len(keys) for keys in texts]):
+        for batch in by_length([len(keys) for keys in texts], spare=SPARE):
             features = self._vocabulary.encode([texts[index] for index in batch])
-            logits[batch], by_word = self._network.run(None, {"features": features})
+            logits[batch], by_word = self._network(features=features)
             for row, index in enumerate(batch):
                 evidence[index] = by_word[row, : len(texts[index])]
         return logits, evidence
 
-    def blend(self, assessments: Sequence[Assessment]) -> list[Floats | None]:
+    def blend(self, window: Assessment, disguised: Sequence[bool]) -> Floats | None:
         """Both classifiers' logits together, not yet calibrated; None with no second opinion."""
         share = self._manifest.cascade.second_opinion_share
-        opinions = self._second_opinions.ask([(a.keys, a.evidence) for a in assessments])
-        return [
-            None if opinion is None else share * opinion + (1 - share) * assessment.fast
-            for assessment, opinion in zip(assessments, opinions, strict=True)
-        ]
+        worst = window.keys[int(window.evidence.argmax())]
+        opinion = self._second_opinions.ask(window.keys, disguised, worst)
+        return None if opinion is None else share * opinion + (1 - share) * window.fast
 
     def _doubtful(self, post: Restoration, assessed: list[Assessment]) -> list[Assessment]:
         """A low score settles nothing in a disguised window: that is what a disguise is for."""
@@ -90,14 +94,9 @@ class Classifier:
             window
             for window in assessed
             if window.logits[0] < high
-            and (window.logits[0] >= low or post.suspicion[window.places].max() >= SUSPECT)
+            and (window.logits[0] >= low or any(post.disguised[window.places]))
         ]
         return sorted(doubtful, key=lambda window: -window.logits[0])[:_SECOND_OPINIONS_A_POST]
-
-    def _reconsider(self, doubtful: list[Assessment]) -> None:
-        for window, blended in zip(doubtful, self.blend(doubtful), strict=True):
-            if blended is not None:
-                window.logits = self._manifest.calibration[window.language].blended.apply(blended)
 
 
 def to_scores(logits: Floats) -> Floats:

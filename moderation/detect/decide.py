@@ -1,22 +1,41 @@
 """Hold scores against the policy's thresholds."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Iterator, Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
+from moderation.detect.runtime import Floats
 from moderation.domain.policy import Policy
 from moderation.domain.verdicts import Action, Category
 
-_SEVERITY = list(Action)
+ACTIONS = list(Action)  # by severity
 
 
-def breaches(scores: Iterable[float], policy: Policy) -> Iterator[tuple[Action, str]]:
-    """Each threshold that the scores for HEADS reach: its action, and the reason in words."""
-    _, *by_category = scores
-    for category, score in zip(Category, by_category, strict=True):
-        if reached := policy.thresholds[category].reached(score):
-            action, threshold = reached
-            yield action, f"{category} scores {score:.2f}; {action} starts at {threshold:g}"
+class Bars:
+    """The thresholds as one array, so that many scores are held against them at once."""
 
+    def __init__(self, policy: Policy) -> None:
+        self._bars = np.array(
+            [
+                [0, *(math.inf if bar == "never" else bar for bar in (each.review, each.block))]
+                for each in map(policy.thresholds.__getitem__, Category)
+            ]
+        )
 
-def action_for(scores: Iterable[float], policy: Policy) -> Action:
-    actions = (action for action, _ in breaches(scores, policy))
-    return max(actions, key=_SEVERITY.index, default=Action.ALLOW)
+    def by_category(self, scores: Floats) -> NDArray[np.intp]:
+        """For scores of HEADS along the last axis, each category's place in ACTIONS."""
+        reached = scores[..., 1:, None] >= self._bars
+        places: NDArray[np.intp] = (reached * np.arange(len(ACTIONS))).max(-1)
+        return places
+
+    def severity(self, scores: Floats) -> NDArray[np.intp]:
+        severities: NDArray[np.intp] = self.by_category(scores).max(-1)
+        return severities
+
+    def reasons(self, scores: Sequence[float]) -> Iterator[str]:
+        severities = self.by_category(np.array(scores))
+        for name, score, bars, at in zip(Category, scores[1:], self._bars, severities, strict=True):
+            if at:
+                yield f"{name} scores {score:.2f}; {ACTIONS[at]} starts at {bars[at]:g}"

@@ -14,13 +14,14 @@ _ACCENTED = re.compile("[À-ɏḀ-ỿ]")
 
 def language_of(text: str, words: Sequence[Word], ranks: Mapping[str, int]) -> Language:
     chinese = english = unknown = other_script = 0
+    accented = _ACCENTED.search(text)
     for word in words:
         key = word.key
         if is_han(key):
             chinese += 1
         elif not key.isascii():
             other_script += len(key) if key[0].isalpha() else 0
-        elif _ACCENTED.search(text, word.start, word.end):
+        elif accented and _ACCENTED.search(text, word.start, word.end):
             unknown += 1
         elif key in ranks:
             english += is_latin(key) and len(key) > 1 and ranks[key] < _SURELY_ENGLISH_RANK

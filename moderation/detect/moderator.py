@@ -1,23 +1,27 @@
 """The detector as a library: texts in, verdicts out."""
 
 from collections.abc import Iterable, Iterator
+from itertools import accumulate, compress
 
 import numpy as np
 
 from moderation.detect.bundle import HEADS, Bundle
 from moderation.detect.classify import Assessment, Classifier, to_scores
-from moderation.detect.decide import action_for, breaches
+from moderation.detect.decide import ACTIONS, Bars
 from moderation.detect.evasion import EvasionCheck
 from moderation.detect.language import language_of
 from moderation.detect.restore import Restoration, Restorer
+from moderation.detect.runtime import Floats, in_threads, thread_count
 from moderation.detect.spans import evidence_in, spans_of
+from moderation.detect.windows import by_length
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
 from moderation.domain.verdicts import Action, Language, SpanKind, Verdict, WordVote
 from moderation.settings import Settings, load_settings
 
-_CHARACTERS_AT_ONCE = 32_768
-_TEXTS_AT_ONCE = 512
+_CHARACTERS_AT_ONCE = 131_072
+_TEXTS_AT_ONCE = 1024
+_CHARACTERS_A_JOB = 2048  # small enough to keep every thread busy to the end of a batch
 _DECIMALS = 5
 
 
@@ -30,9 +34,11 @@ class Moderator:
         readings = model.readings()
         self.policy = settings.policy
         self.model_version = model.version
+        self._threads = thread_count(settings.threads)
+        self._bars = Bars(self.policy)
         self._ranks = readings.vocabulary.ids
-        self._restorer = Restorer(model, readings, settings.threads)
-        self._classifier = Classifier(model, readings.vocabulary, settings.threads)
+        self._restorer = Restorer(model, readings)
+        self._classifier = Classifier(model, readings.vocabulary)
         self._evasion = EvasionCheck(self._classifier, readings, self.policy)
 
     def check(self, texts: Iterable[str]) -> list[Verdict]:
@@ -40,7 +46,7 @@ class Moderator:
         if isinstance(texts, str | bytes):
             raise InputError("check() takes a list of texts: write check([text])")
         # All are vetted first, so that a bad one is refused before any time is spent.
-        return list(self.stream(list(_vetted(texts))))
+        return self._check(list(_vetted(texts)))
 
     def stream(self, texts: Iterable[str]) -> Iterator[Verdict]:
         """Like `check`, a batch at a time, for more texts than fit in memory."""
@@ -50,22 +56,43 @@ class Moderator:
             batch.append(text)
             characters += len(text)
             if characters >= _CHARACTERS_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
-                yield from self._check_batch(batch)
+                yield from self._check(batch)
                 batch, characters = [], 0
-        yield from self._check_batch(batch)
+        yield from self._check(batch)
 
-    def _check_batch(self, texts: list[str]) -> Iterator[Verdict]:
+    def _check(self, texts: list[str]) -> list[Verdict]:
+        def judge(job: list[int]) -> dict[int, Verdict]:
+            return dict(zip(job, self._verdicts([texts[at] for at in job]), strict=True))
+
+        jobs = list(by_length([len(text) + 1 for text in texts], _CHARACTERS_A_JOB))
+        verdicts: dict[int, Verdict] = {}
+        for judged in in_threads(judge, reversed(jobs), self._threads):
+            verdicts |= judged
+        return [verdicts[at] for at in range(len(texts))]
+
+    def _verdicts(self, texts: list[str]) -> Iterator[Verdict]:
         restorations = self._restorer.restore(texts)
-        return map(self._verdict, restorations, self._classifier.assess(restorations))
+        assessed = self._classifier.assess(restorations)
+        logits = np.array([window.logits for windows in assessed for window in windows])
+        scores = to_scores(logits.reshape(-1, len(HEADS))).round(_DECIMALS)
+        severities = self._bars.severity(scores).tolist()
+        ends = accumulate(map(len, assessed))
+        for restoration, windows, end in zip(restorations, assessed, ends, strict=True):
+            rows = slice(end - len(windows), end)
+            yield self._verdict(restoration, windows, scores[rows], severities[rows])
 
-    def _verdict(self, restoration: Restoration, windows: list[Assessment]) -> Verdict:
+    def _verdict(
+        self,
+        restoration: Restoration,
+        windows: list[Assessment],
+        by_window: Floats,
+        severities: list[int],
+    ) -> Verdict:
         folded = restoration.folded
-        by_window = to_scores(np.array([w.logits for w in windows]).reshape(-1, len(HEADS)))
-        by_window = by_window.round(_DECIMALS)
         score, *by_category = scores = by_window.max(0, initial=0).tolist()
-        action = action_for(scores, self.policy)
+        action = ACTIONS[max(severities, default=0)]
         flagged = action is not Action.ALLOW
-        reasons = [reason for _, reason in breaches(scores, self.policy)] if flagged else []
+        reasons = list(self._bars.reasons(scores)) if flagged else []
 
         language = language_of(folded.text, restoration.words, self._ranks)
         # Another language's spelling is no disguise.
@@ -73,11 +100,7 @@ class Moderator:
         disguises = [] if left_alone else restoration.disguises()
         spans = spans_of(folded, disguises, SpanKind.DISGUISE)
         if flagged:
-            guilty = [
-                window
-                for window, row in zip(windows, by_window, strict=True)
-                if action_for(row, self.policy) is not Action.ALLOW
-            ]
+            guilty = list(compress(windows, severities))
             spans += spans_of(folded, evidence_in(restoration, guilty), SpanKind.EVIDENCE)
 
         votes: tuple[WordVote, ...] = ()
@@ -85,7 +108,7 @@ class Moderator:
         if windows and not left_alone:
             worst = windows[by_window[:, 0].argmax()]
             votes, adversarial = self._evasion.run(
-                restoration, worst, flagged=flagged, disguised=bool(disguises)
+                restoration, worst, score, flagged=flagged, disguised=bool(disguises)
             )
         if adversarial:
             action = action if flagged else Action.REVIEW

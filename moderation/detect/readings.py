@@ -57,8 +57,9 @@ class Readings:
         first, last = words[place], words[join_end(words, place)]
         both = first.key + last.key
         word = self.joins.get(both)
-        if word is None and both.isascii() and is_latin(both) and first.key.isalnum():
-            word = self.vocabulary.ids.get(undo_leet(first.key) + undo_leet(last.key))
+        if word is None and both.isascii() and both.islower() and first.key.isalnum():
+            plain = both if both.isalpha() else undo_leet(first.key) + undo_leet(last.key)
+            word = self.vocabulary.ids.get(plain)
         if word is None:
             return 0
         if last is not words[place + 1]:

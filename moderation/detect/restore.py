@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,14 @@ from numpy.typing import NDArray
 
 from moderation.detect import bundle
 from moderation.detect.readings import DELETE, JOIN, KEEP, SLOTS, Readings, join_end
-from moderation.detect.runtime import open_network
+from moderation.detect.runtime import Network
 from moderation.detect.vocabulary import Ids
-from moderation.detect.windows import OVERLAP, by_length, windows
+from moderation.detect.windows import OVERLAP, SPARE, by_length, windows
 from moderation.text.fold import Folded, fold
+from moderation.text.script import is_traditional, traditional
 from moderation.text.words import Word, is_han, is_latin, split_words
 
-SUSPECT = 0.4  # the suspicion from which a word looks disguised
+_SUSPECT = 0.6  # a word looks disguised when its chance of being meant as written is below this
 
 
 class Edit(NamedTuple):
@@ -33,20 +35,24 @@ class Restoration:
     sources: Sequence[int]  # for each of `words`, its row in `readings` and `chances`
     readings: Ids
     chances: NDArray[np.float32]
-    suspicion: NDArray[np.float32]  # for each of `words`, the chance that it was disguised
+    disguised: list[bool]  # for each of `words`: it was changed, or nearly, or follows filler
     edits: list[Edit]
 
     def text(self) -> str:
+        """In the writer's own script, which is no disguise."""
+        written = self.folded.unsimplified
+        in_traditional = written is not None and is_traditional(written)
+        text = written if written and in_traditional else self.folded.text
         pieces: list[str] = []
         done = 0
         for start, end, replacement in self.edits:
-            between = self.folded.text[done:start]
+            between = text[done:start]
             # Pinyin needs spaces, and the characters that it stands for do not.
             if not (between == " " and pieces and _both_han(pieces[-1], replacement)):
                 pieces.append(between)
-            pieces.append(replacement)
+            pieces.append(traditional(replacement) if in_traditional else replacement)
             done = end
-        return "".join(pieces) + self.folded.text[done:]
+        return "".join(pieces) + text[done:]
 
     def disguises(self) -> list[tuple[int, int]]:
         """The stretches that folding or the restorer changed."""
@@ -61,61 +67,72 @@ class Restoration:
 
 
 class Restorer:
-    def __init__(self, model: bundle.Bundle, readings: Readings, threads: int | None) -> None:
+    def __init__(self, model: bundle.Bundle, readings: Readings) -> None:
         self._readings = readings
-        self._network = open_network(model.read(bundle.RESTORER), threads)
+        self._network = Network(model.read(bundle.RESTORER))
         self._word_pairs = model.word_pairs()
         self._confidence = model.manifest.cascade.restore_confidence
 
     def restore(self, texts: Sequence[str]) -> list[Restoration]:
         folded = [fold(text) for text in texts]
         written = [split_words(each.text, self._readings.vocabulary.ids) for each in folded]
-        readings = [np.zeros((len(words), SLOTS), np.int32) for words in written]
-        chances = [np.zeros((len(words), SLOTS), np.float32) for words in written]
+        # All the words stand in one array, with an empty row before and after each text.
+        *starts, end = accumulate((len(words) + 1 for words in written), initial=1)
+        readings, chances = np.zeros((end, SLOTS), np.int32), np.zeros((end, SLOTS), np.float32)
+        chances[:, KEEP] = 1
         parts = [(text, part) for text, words in enumerate(written) for part in windows(len(words))]
-        for batch in by_length([len(part) for _, part in parts]):
+        for batch in by_length([len(part) for _, part in parts], spare=SPARE):
             chosen = [parts[index] for index in batch]
             slots, scored = self._score([written[text][p.start : p.stop] for text, p in chosen])
             for row, (text, part) in enumerate(chosen):
                 # A later window takes over only where it sees a word's whole context.
-                skipped = OVERLAP // 2 if part.start else 0
-                readings[text][part.start + skipped : part.stop] = slots[row, skipped : len(part)]
-                chances[text][part.start + skipped : part.stop] = scored[row, skipped : len(part)]
-        return list(map(self._apply, folded, written, readings, chances))
+                taken = slice(OVERLAP // 2 if part.start else 0, len(part))
+                rows = slice(starts[text] + part.start + taken.start, starts[text] + part.stop)
+                readings[rows], chances[rows] = slots[row, taken], scored[row, taken]
+        self._word_pairs.rescore(readings, chances)
+        choices = np.where(chances.max(1) >= self._confidence, chances.argmax(1), KEEP).tolist()
+        suspects = (chances[:, KEEP] < _SUSPECT).tolist()
+        return [
+            self._apply(each, words, readings[rows], chances[rows], choices[rows], suspects[rows])
+            for each, words, start in zip(folded, written, starts, strict=True)
+            for rows in [slice(start, start + len(words))]
+        ]
 
     def _score(self, texts: list[list[Word]]) -> tuple[Ids, NDArray[np.float32]]:
         features = self._readings.vocabulary.encode([[word.key for word in t] for t in texts])
         slots = self._readings.encode(texts)
-        [log_chances] = self._network.run(None, {"features": features, "readings": slots})
+        [log_chances] = self._network(features=features, readings=slots)
         return slots, np.exp(log_chances)
 
     def _apply(
-        self, folded: Folded, written: list[Word], readings: Ids, chances: NDArray[np.float32]
+        self,
+        folded: Folded,
+        written: list[Word],
+        readings: Ids,
+        chances: NDArray[np.float32],
+        choices: list[int],
+        suspects: list[bool],
     ) -> Restoration:
-        chances = self._word_pairs.rescore(readings, chances)
-        choices = np.where(chances.max(1) >= self._confidence, chances.argmax(1), KEEP).tolist()
-        words, sources, edits = [], [], []
+        words, sources, disguised, edits = [], [], [], []
+        after_filler = False
         for place, word, changed in self._chosen(written, readings, choices):
             if changed:
                 cased = _cased_like(folded.text[word.start : word.end], word.key)
                 edits.append(Edit(word.start, word.end, cased))
-            if not word.key:
-                continue
             # "sb" stands for 傻逼, which the classifier reads as two words.
-            parts = (
-                [word._replace(key=key) for key in word.key]
-                if changed and is_han(word.key)
-                else [word]
-            )
-            words += parts
-            sources += [place] * len(parts)
+            apart = changed and (not word.key or is_han(word.key))
+            for part in [word._replace(key=key) for key in word.key] if apart else [word]:
+                words.append(part)
+                sources.append(place)
+                disguised.append(changed or after_filler or suspects[place])
+            after_filler = not word.key
         return Restoration(
             folded=folded,
             words=words,
             sources=sources,
             readings=readings,
             chances=chances,
-            suspicion=1 - chances[sources, KEEP],
+            disguised=disguised,
             edits=edits,
         )
 

@@ -1,31 +1,51 @@
 """ONNX Runtime, set up one way for every network."""
 
 import os
-from typing import TypeAlias
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike, NDArray
 
-Network: TypeAlias = onnxruntime.InferenceSession
 Floats = NDArray[np.float64]
-_MOST_THREADS = 4  # the networks are too small to gain from more
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+_MOST_THREADS = 4  # with more, they mostly wait for the interpreter's lock
+
+
+class Network:
+    """Runs on the caller's thread, since a short text cannot keep several cores busy."""
+
+    def __init__(self, content: bytes, threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Plans are kept for each input shape, and ours seldom repeat.
+        options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(
+            content, options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [each.name for each in self._session.get_inputs()]
+
+    def __call__(self, **offered: NDArray[np.generic]) -> list[NDArray[Any]]:
+        """It takes only the inputs that it has: those of an older bundle may be fewer."""
+        return list(self._session.run(None, {name: offered[name] for name in self._inputs}))
 
 
 def thread_count(configured: int | None) -> int:
     return configured or min(os.cpu_count() or 1, _MOST_THREADS)
 
 
-def open_network(content: bytes, threads: int | None = None) -> Network:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = thread_count(threads)
-    # Each network has its own threads, and spinning ones would take the cores from the next.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    # Plans are kept for each input shape, and ours seldom repeat.
-    options.enable_mem_pattern = False
-    return Network(content, options, providers=["CPUExecutionProvider"])
+def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:
+    """Networks run without the interpreter's lock, so one job's Python overlaps another's."""
+    jobs = list(jobs)
+    if min(len(jobs), threads) <= 1:
+        return list(map(work, jobs))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, jobs))
 
 
 def sigmoid(logits: ArrayLike) -> Floats:
-    chances: Floats = 1 / (1 + np.exp(-np.clip(np.asarray(logits, np.float64), -50, 50)))
+    chances: Floats = 1 / (1 + np.exp(-np.maximum(logits, -50, dtype=np.float64)))
     return chances

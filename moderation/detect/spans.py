@@ -13,10 +13,12 @@ _TELLING = -1.0  # the evidence logit from which a word is pointed at
 def evidence_in(restoration: Restoration, windows: Sequence[Assessment]) -> list[tuple[int, int]]:
     """The telling words of each window, or at least its most telling one."""
     return [
-        (restoration.words[place].start, restoration.words[place].end)
+        (word.start, word.end)
         for window in windows
         for bar in [min(_TELLING, window.evidence.max())]
-        for place, evidence in zip(window.places, window.evidence.tolist(), strict=True)
+        for word, evidence in zip(
+            restoration.words[window.places], window.evidence.tolist(), strict=True
+        )
         if evidence >= bar
     ]
 

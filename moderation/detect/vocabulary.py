@@ -1,6 +1,7 @@
 """Turn words into the ids of TextShield's three embeddings: meaning, sound and shape."""
 
 import zlib
+from array import array
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -76,7 +77,7 @@ def number_form(key: str) -> str:
 
 def pack(values: Sequence[int], slots: int) -> bytes:
     """Exactly `slots` ids. Joining cached bytes builds a batch far faster than nested lists do."""
-    return np.array(values[:slots], np.int32).tobytes().ljust(4 * slots, b"\0")
+    return array("i", values[:slots]).tobytes().ljust(4 * slots, b"\0")
 
 
 def stack(rows: Sequence[bytes], slots: int) -> Ids:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from moderation.detect.links import LINKS
 from moderation.detect.readings import DELETE, JOIN
-from moderation.detect.vocabulary import PADDING, RESERVED, Ids
+from moderation.detect.vocabulary import RESERVED, Ids
 
 _SMOOTHING = 0.5
-_SURE = 0.995
+_SURE = 0.999
+_POSSIBLE = 1e-4
+_RIVALS = 3  # the readings of each neighbour that count
 
 
 class WordPairs:
@@ -24,35 +26,40 @@ class WordPairs:
         self._total = self._counts.sum()
         self._weight = weight
 
-    def rescore(self, readings: Ids, chances: NDArray[np.float32]) -> NDArray[np.float32]:
-        """One text's chances, moved towards the readings that fit their likeliest neighbours."""
+    def rescore(self, readings: Ids, chances: NDArray[np.float32]) -> None:
+        """Move `chances` towards the readings that fit their neighbours' likeliest ones.
+
+        Both have a row a word, and an empty row, sure of KEEP, before and after each text.
+        """
         [unsure] = np.nonzero(chances.max(1) < _SURE)
         if not len(unsure):
-            return chances
-        words = readings // LINKS
-        likeliest = words[np.arange(len(words)), chances.argmax(1)]
-        [kept] = np.nonzero(likeliest != PADDING)
-        edged = np.concatenate([[PADDING], likeliest[kept], [PADDING, PADDING]])
-        before = edged[kept.searchsorted(unsure, "left"), None]
-        following = kept.searchsorted(unsure, "right") + 1
-        after = edged[following, None]
-        fit_before, fit_after = self._fit(before, words[unsure]), self._fit(words[unsure], after)
-        # A join takes in the next word, so its neighbour is the one after that.
-        fit_after[:, JOIN] = self._fit(words[unsure, JOIN], edged[following + 1])
-        fit = fit_before + fit_after
-        fit[:, DELETE] = self._fit(before, after)[:, 0]
-        moved = chances[unsure] * np.exp(self._weight * fit)
-        rescored = chances.copy()
-        rescored[unsure] = moved / moved.sum(1, keepdims=True)
-        return rescored
+            return
+        at, slots = np.nonzero(chances[unsure] > _POSSIBLE)
+        rows = unsure[at]
+        [kept] = np.nonzero(chances.argmax(1) != DELETE)
 
-    def _fit(self, first: NDArray[np.integer], second: NDArray[np.integer]) -> NDArray[np.float32]:
-        """Smoothed pointwise mutual information, which is 0 for a word without counts."""
+        def rivals(places: NDArray[np.intp]) -> tuple[Ids, NDArray[np.float32]]:
+            near = kept[np.minimum(places, len(kept) - 1), None]
+            best = np.argsort(-chances[near[:, 0]], kind="stable")[:, :_RIVALS]
+            return readings[near, best] // LINKS, chances[near, best]
+
+        before, before_chances = rivals(kept.searchsorted(rows, "left") - 1)
+        # A join takes in the next word, so its neighbour is the one after that.
+        after, after_chances = rivals(kept.searchsorted(rows, "right") + (slots == JOIN))
+        words = readings[rows, slots, None] // LINKS
+        # A deleted word fits as well as its two neighbours fit each other.
+        first = np.where(slots[:, None] == DELETE, before[:, :1], words)
+        fit_before = (self._fit(before, words) * before_chances).sum(1)
+        chances[rows, slots] *= fit_before * (self._fit(first, after) * after_chances).sum(1)
+        chances[unsure] /= chances[unsure].sum(1, keepdims=True)
+
+    def _fit(self, first: Ids, second: Ids) -> NDArray[np.float32]:
+        """How many times as often as chance a pair is seen, smoothed and damped by the weight."""
         pairs = first.astype(np.int64) * len(self._counts) + second
         places = self._pairs.searchsorted(pairs).clip(max=len(self._pairs) - 1)
         seen = np.where(self._pairs[places] == pairs, self._pair_counts[places], 0)
         expected = self._counts[first] * self._counts[second] / self._total
-        fit: NDArray[np.float32] = np.log((seen + _SMOOTHING) / (expected + _SMOOTHING))
+        fit: NDArray[np.float32] = ((seen + _SMOOTHING) / (expected + _SMOOTHING)) ** self._weight
         return fit
 
 

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Category
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Threshold = Share | Literal["never"]
@@ -37,13 +37,6 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
         if self.review != "never" and self.block != "never" and self.review > self.block:
             raise ValueError(f"review ({self.review}) should be at most block ({self.block})")
         return self
-
-    def reached(self, score: float) -> tuple[Action, float] | None:
-        """The strongest action that `score` calls for, with its threshold."""
-        for action, threshold in ((Action.BLOCK, self.block), (Action.REVIEW, self.review)):
-            if threshold != "never" and score >= threshold:
-                return action, threshold
-        return None
 
 
 class VoteSettings(BaseModel, frozen=True, extra="forbid"):

@@ -11,6 +11,7 @@ import regex
 from pydantic import BaseModel
 from rapidfuzz.distance import Levenshtein
 
+from moderation.detect.decide import ACTIONS, Bars
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Action, Category
@@ -55,13 +56,17 @@ def evaluate_file(moderator: Moderator, path: Path) -> Report:
     overall: list[_Outcome] = []
     by_category: defaultdict[Category, list[_Outcome]] = defaultdict(list)
     restoration = None
+    bars = Bars(moderator.policy)
     for verdict, row in zip(moderator.stream(row.text for row in judged), rows, strict=True):
         if row.harmful is not None:
             overall.append(_Outcome(row.harmful, verdict.score, verdict.action))
-        for category, label in row.labels.items():
-            score = verdict.scores[category]
-            action, _ = moderator.policy.thresholds[category].reached(score) or (Action.ALLOW, 0)
-            by_category[category].append(_Outcome(label, score, action))
+        severities = bars.by_category(np.array([verdict.score, *verdict.scores.values()]))
+        for category, severity in zip(Category, severities, strict=True):
+            if category in row.labels:
+                outcome = _Outcome(
+                    row.labels[category], verdict.scores[category], ACTIONS[severity]
+                )
+                by_category[category].append(outcome)
         if row.original is not None:
             restoration = restoration or RestorationErrors()
             restoration.before += _errors(row.text, row.original)

@@ -3,12 +3,13 @@
 import html
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
-import opencc
 import regex
 from anyascii import anyascii
+
+from moderation.text.script import HAN_RUN, simplified
 
 _Rewrite = Callable[[regex.Match[str]], str]
 
@@ -21,6 +22,7 @@ class Folded:
     text: str
     starts: Sequence[int]
     ends: Sequence[int]
+    unsimplified: str | None = None  # `text` with its traditional characters, if it had any
 
     def origin(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` stands in the original."""
@@ -33,7 +35,7 @@ class Folded:
         if written == folded:
             return False
         composed = unicodedata.normalize("NFC", written)
-        return _HAN_RUN.sub(_simplified, composed) != _HAN_RUN.sub(_simplified, folded)
+        return simplified(composed) != simplified(folded)
 
     def sub(self, pattern: regex.Pattern[str], rewrite: _Rewrite) -> "Folded":
         """Like `pattern.sub`, keeping the map back to the original."""
@@ -76,9 +78,12 @@ def fold(text: str) -> Folded:
         for pattern, rewrite in _UNICODE_TRICKS:
             folded = folded.sub(pattern, rewrite)
         folded = _fold_look_alikes(folded)
+    folded = folded.sub(_STRETCHED, _nothing)
     if not folded.text.isascii():
-        folded = folded.sub(_SPACED_HAN, _nothing).sub(_HAN_RUN, _simplified)
-    return folded.sub(_STRETCHED, _nothing)
+        folded = folded.sub(_SPACED_HAN, _nothing)
+        if (simple := simplified(folded.text)) != folded.text:
+            return replace(folded, text=simple, unsimplified=folded.text)
+    return folded
 
 
 def _nothing(_: regex.Match[str]) -> str:
@@ -97,20 +102,11 @@ def _composed(match: regex.Match[str]) -> str:
 
 def _plain_letter(match: regex.Match[str]) -> str:
     plain = unicodedata.normalize("NFKC", match[0])
-    if plain == match[0] and not _HAN_RUN.match(plain):
+    if plain == match[0] and not HAN_RUN.match(plain):
         plain = anyascii(plain)
     plain = plain.strip("()")
     # One sign can stand for a whole phrase, which is no disguise.
     return plain if plain.isalnum() and len(plain) <= 3 else match[0]
-
-
-@cache
-def _converter() -> opencc.OpenCC:
-    return opencc.OpenCC("t2s")
-
-
-def _simplified(match: regex.Match[str]) -> str:
-    return str(_converter().convert(match[0]))
 
 
 @lru_cache(maxsize=4096)
@@ -143,7 +139,6 @@ def _fold_look_alikes(folded: Folded) -> Folded:
     return folded.sub(_ALPHABETIC_WORD, rewrite)
 
 
-_HAN_RUN = regex.compile(r"\p{Han}+")
 _SPACED_HAN = regex.compile(r"(?<=(?<!\p{Han})\p{Han}) (?=\p{Han}(?!\p{Han}))")
 # The restorer undoes a short stretch; a long one would split its word.
 _STRETCHED = regex.compile(r"([a-zA-Z])\1{7}\K\1+")

@@ -10,14 +10,14 @@ _FROM_LEET = str.maketrans(
     {sign: letter for letter, signs in reversed(LEET.items()) for sign in signs}
 )
 _QUANTITY = re.compile(r"\d+[a-z]|\d{2,}(?:[kmcgt][mgbl]|ms|hz|st|nd|rd|th|[ap]m|ft|lb|oz)")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATED = re.compile(r"(.)(?=\1)")
 _VOWELS = re.compile(r"(?<!^)[aeiouy*]")
 # The pairs that regional accents, and so pinyin keyboards, treat as one.
 _ACCENT = re.compile(r"(?<=[zcs])h|(?<=n)g")
 
 
 def undo_leet(word: str) -> str:
-    return word if is_quantity(word) else word.translate(_FROM_LEET)
+    return word if word.isalpha() or is_quantity(word) else word.translate(_FROM_LEET)
 
 
 def is_quantity(word: str) -> bool:
@@ -27,13 +27,13 @@ def is_quantity(word: str) -> bool:
 
 def outline(word: str) -> str:
     """Without leet or repeated letters: `1d1ooot` and `idiot` share an outline."""
-    return _REPEATS.sub(r"\1", undo_leet(word))
+    return _REPEATED.sub("", undo_leet(word))
 
 
 def consonants(word: str) -> str:
     """The first letter and the consonants, with those that sound alike made one."""
-    spoken = word.replace("ph", "f").translate({ord("c"): "k", ord("q"): "k", ord("z"): "s"})
-    return _REPEATS.sub(r"\1", _VOWELS.sub("", spoken))
+    spoken = word.replace("ph", "f").replace("c", "k").replace("q", "k").replace("z", "s")
+    return _REPEATED.sub("", _VOWELS.sub("", spoken))
 
 
 def blur_accent(pinyin: str) -> str:

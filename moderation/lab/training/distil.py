@@ -10,9 +10,10 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
-from moderation.detect.runtime import sigmoid
+from moderation.detect.runtime import Floats, in_threads, sigmoid
 from moderation.detect.second_opinion import Reader
 from moderation.lab.training.corpus import Example, draw
 from moderation.text.words import Word
@@ -26,8 +27,14 @@ def distilled(
     drawn = draw(examples, [example.weight for example in examples], count, rng)
     texts = [_recombined(example.words, rng.choice(drawn).words, rng) for example in drawn]
     if not cache.exists():
-        logits = [teacher.read([word.key for word in words]) for words in tqdm(texts, cache.stem)]
-        np.save(cache, sigmoid(logits))
+        progress = tqdm(desc=cache.stem, total=count)
+
+        def label(words: list[Word]) -> Floats:
+            progress.update()
+            return teacher.read([word.key for word in words], [False] * len(words))
+
+        with progress:
+            np.save(cache, sigmoid(in_threads(label, texts, torch.get_num_threads())))
     return [
         replace(example, words=words, targets=tuple(targets))
         for example, words, targets in zip(drawn, texts, np.load(cache).tolist(), strict=True)

@@ -6,23 +6,29 @@ from random import Random
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from moderation.detect.links import LINKS, Link
 from moderation.detect.readings import DELETE, JOIN, KEEP, Readings
+from moderation.detect.second_opinion import to_pieces
 from moderation.detect.vocabulary import UNKNOWN
-from moderation.detect.windows import WINDOW_WORDS
+from moderation.detect.windows import WINDOW_WORDS, by_length
 from moderation.domain.verdicts import Language
 from moderation.lab.training.corpus import Example
 from moderation.lab.training.disguise import Disguised, Disguiser
 from moderation.lab.training.fit import label_loss
 from moderation.lab.training.material import Lexicon
 from moderation.lab.training.networks import ClassifierNetwork, RestorerNetwork
-from moderation.lab.training.pretrained import SecondOpinionNetwork
+from moderation.lab.training.pretrained import SecondOpinionNetwork, padded
+from moderation.text.words import is_han
 
 _UNMARKED = -100
 _SURROUNDED = 0.1
 _FORGOTTEN = 0.08
+_FALSE_MARKS = 0.003
+_MISSED_BUT_MARKED = 0.4
+_PIECES_AT_ONCE = 480
 
 
 @dataclass(frozen=True)
@@ -72,13 +78,21 @@ class Lessons:
     def second_opinion_loss(
         self, network: SecondOpinionNetwork, batch: Sequence[Example], rng: Random
     ) -> Tensor:
-        shown = [self._shown(example, rng, harmful=0.15, harmless=0.1) for example in batch]
-        # Filler would pad the whole batch, and the restorer removes it before this network reads.
-        texts = [
-            " ".join(word.key for word, meant in zip(t.words, t.meant, strict=True) if meant != "")
-            for t in shown
+        texts = self.pieces(network, batch, rng)
+        # Texts with as many words can differ widely in pieces, and padding costs time.
+        parts = by_length([text.shape[1] for text in texts], _PIECES_AT_ONCE)
+        losses = [
+            label_loss(network(*padded([texts[at] for at in part])), [batch[at] for at in part])
+            for part in parts
         ]
-        return label_loss(network(network.encode(texts)), batch) / 32
+        return torch.stack(losses).sum() / 32
+
+    def pieces(
+        self, network: SecondOpinionNetwork, batch: Sequence[Example], rng: Random
+    ) -> list[NDArray[np.int64]]:
+        """People mostly disguise what would get them caught, so a disguise is some evidence."""
+        shown = (self._shown(example, rng, harmful=0.42, harmless=0.16) for example in batch)
+        return [to_pieces(network.tokenizer, *_half_restored(text, rng)) for text in shown]
 
     def _shown(
         self, example: Example, rng: Random, *, harmful: float, harmless: float
@@ -113,6 +127,27 @@ class Lessons:
                 answer = words.index(wanted) if wanted in words else KEEP
             answers.append(answer)
         return answers
+
+
+def _half_restored(text: Disguised, rng: Random) -> tuple[list[str], list[bool]]:
+    """The keys and marks that a restorer would pass on, if it made the mistakes of a real one."""
+    skill = rng.choice([0.1, 0.6, 0.9, 1.0])
+    keys: list[str] = []
+    marks: list[bool] = []
+    after_filler = False
+    for word, meant in zip(text.words, text.meant, strict=True):
+        if meant is None:
+            keys.append(word.key)
+            marks.append(after_filler or rng.random() < _FALSE_MARKS)
+        elif meant and rng.random() < skill:
+            restored = list(meant) if is_han(meant) else [meant]
+            keys += restored
+            marks += [True] * len(restored)
+        elif meant:
+            keys.append(word.key)
+            marks.append(after_filler or rng.random() < _MISSED_BUT_MARKED)
+        after_filler = meant == ""
+    return keys, marks
 
 
 def surrounded(examples: Sequence[Example], rng: Random) -> list[Example]:

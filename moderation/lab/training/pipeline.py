@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from pypinyin.constants import PHRASES_DICT
 from torch import Tensor, nn
 
 from moderation.detect import bundle
@@ -27,11 +28,13 @@ from moderation.lab.training.fit import batched, fit
 from moderation.lab.training.glyphs import learn_shapes
 from moderation.lab.training.lessons import Lessons, surrounded
 from moderation.lab.training.material import Lexicon
+from moderation.lab.training.narrow import narrow
 from moderation.lab.training.networks import MEANING_SIZE, ClassifierNetwork, RestorerNetwork
 from moderation.lab.training.pretrained import (
     SecondOpinionNetwork,
     export_transformer,
     meaning_vectors,
+    padded,
 )
 from moderation.lab.training.reading_table import build_readings
 from moderation.lab.training.recipe import Recipe
@@ -41,6 +44,7 @@ from moderation.lab.training.teacher import teacher_scores
 from moderation.lab.training.word_counts import WordCounts, choose_vocabulary, count_words
 
 _WORD_AXES = ["texts", "words", None]
+_NARROWING_ROWS = 900
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +123,9 @@ class Training:
         ids = self.vocabulary.ids
         plain = (example for example in self.examples if not example.artificial)
         texts = dict.fromkeys(tuple(ids.get(w.key, UNKNOWN) for w in e.words) for e in plain)
-        stream = np.array([word for text in texts for word in (*text, PADDING)])
+        # The corpus is too small to hold most set phrases, and a dictionary lists them.
+        phrases = [tuple(ids.get(key, UNKNOWN) for key in phrase) for phrase in PHRASES_DICT]
+        stream = np.array([word for text in (*texts, *phrases) for word in (*text, PADDING)])
         arrays: dict[str, Any] = count_pairs(stream, len(self.vocabulary.words))
         np.savez_compressed(self.out / bundle.WORD_PAIRS, **arrays)
 
@@ -164,11 +170,19 @@ class Training:
         # A long row costs more time and teaches no more.
         weights = [example.weight * min(1, 40 / len(example.words)) for example in examples]
         rng = self._rng()
-        drawn = surrounded(draw(examples, weights, settings.rows, rng), rng)
-        name, rate = f"second-opinion-{language}", settings.learning_rate
-        self._fit(name, network, drawn, loss, words=768, learning_rate=rate)
+
+        def learn(name: str, rows: int) -> None:
+            drawn = surrounded(draw(examples, weights, rows, rng), rng)
+            self._fit(name, network, drawn, loss, words=900, learning_rate=settings.learning_rate)
+
+        learn(f"second-opinion-{language}", settings.rows)
+        if settings.narrowed:
+            sample = batched(draw(examples, weights, _NARROWING_ROWS, rng), 900, rng)
+            texts = [padded(self.lessons.pieces(network, batch, rng)) for batch in sample]
+            narrow(network, settings.narrowed, texts)
+            learn(f"narrowed-{language}", settings.narrowed.rows)
         weights_file, tokenizer_file = bundle.second_opinion_files(language)
-        export_transformer(network, self.out / weights_file)
+        export_transformer(network, self.out / weights_file, ["pieces", "marks"])
         network.tokenizer.save(str(self.out / tokenizer_file), pretty=False)
 
     def distil(self, language: Language) -> list[Example]:
@@ -176,7 +190,7 @@ class Training:
         if not count:
             return []
         network, tokenizer = (self.out / name for name in bundle.second_opinion_files(language))
-        teacher = Reader(network.read_bytes(), tokenizer.read_bytes(), torch.get_num_threads())
+        teacher = Reader(network.read_bytes(), tokenizer.read_bytes())
         cache = self.work / f"distilled-{language}.npy"
         return distilled(self._examples_for(language), teacher, count, cache, self._rng())
 

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
@@ -13,9 +15,11 @@ from moderation.domain.verdicts import Language
 from moderation.lab.training.export import export
 from moderation.lab.training.material import keys_of
 from moderation.lab.training.recipe import Pretrained
+from moderation.lab.training.word_counts import pronunciations
 from moderation.text.words import is_han
 
 MOST_PIECES = 256
+_SOUND_SCALE = 0.3
 
 
 class SecondOpinionNetwork(nn.Module):
@@ -35,16 +39,23 @@ class SecondOpinionNetwork(nn.Module):
         self.tokenizer = _word_piece_tokenizer(kept)
         vectors = self.bert.embeddings.word_embeddings.weight[[pieces[piece] for piece in kept]]
         self.bert.embeddings.word_embeddings = nn.Embedding.from_pretrained(vectors.detach())
-        if settings.frozen_layers:
-            self.bert.embeddings.requires_grad_(False)
-            self.bert.encoder.layer[: settings.frozen_layers].requires_grad_(False)
+        # BERT's second segment is put to use as the mark of a word that was disguised.
+        segments = self.bert.embeddings.token_type_embeddings.weight.data
+        segments[1] = segments[0]
         width = self.bert.config.hidden_size
+        # Characters that sound alike share a vector, for the disguises that the restorer misses.
+        syllables = [pronunciations(piece)[:1] or [""] for piece in kept]
+        self.syllables = torch.from_numpy(np.unique(syllables, return_inverse=True)[1]).flatten()
+        self.sounds = nn.Embedding(int(self.syllables.max()) + 1, width, padding_idx=0)
+        self.sounds.weight.data *= _SOUND_SCALE * vectors.detach().std()
         self.attend = nn.Linear(width, 1)
         self.head = nn.Linear(width, len(HEADS))
 
-    def forward(self, pieces: Tensor) -> Tensor:
+    def forward(self, pieces: Tensor, marks: Tensor) -> Tensor:
         padding = (pieces == 0) * -1e4
-        hidden = self.bert.embeddings(input_ids=pieces, token_type_ids=torch.zeros_like(pieces))
+        embeddings = self.bert.embeddings
+        vectors = embeddings.word_embeddings(pieces) + self.sounds(self.syllables[pieces])
+        hidden = embeddings(inputs_embeds=vectors, token_type_ids=marks)
         for layer in self.bert.encoder.layer:
             hidden = layer(hidden, padding[:, None, None, :])[0]
         # Attention, not a mean, so that kind words do not water down one harmful phrase.
@@ -52,14 +63,16 @@ class SecondOpinionNetwork(nn.Module):
         logits: Tensor = self.head((attention * hidden).sum(1))
         return logits
 
-    def encode(self, texts: Sequence[str]) -> Tensor:
-        pieces = [torch.tensor(self.tokenizer.encode(text).ids) for text in texts]
-        return nn.utils.rnn.pad_sequence(pieces, batch_first=True)
+
+def padded(texts: Sequence[NDArray[np.int64]]) -> tuple[Tensor, Tensor]:
+    """The results of `to_pieces` as one batch of pieces and one of marks."""
+    batch = nn.utils.rnn.pad_sequence([torch.from_numpy(t.T) for t in texts], batch_first=True)
+    return batch[..., 0], batch[..., 1]
 
 
-def export_transformer(network: nn.Module, path: Path) -> None:
-    example = (torch.ones(1, 9, dtype=torch.long), [None, "pieces"])
-    export(network, {"pieces": example}, ["logits"], path, quantise=["MatMul", "Gather"])
+def export_transformer(network: nn.Module, path: Path, inputs: Sequence[str] = ("pieces",)) -> None:
+    examples = {name: (torch.ones(1, 9, dtype=torch.long), [None, "pieces"]) for name in inputs}
+    export(network, examples, ["logits"], path, quantise=["MatMul", "Gather"])
 
 
 def meaning_vectors(

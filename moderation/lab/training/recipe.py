@@ -1,8 +1,9 @@
 """The settings of a training run. `recipe.toml` holds the shipped ones and explains them."""
 
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from moderation.detect.bundle import Cascade
 from moderation.domain.verdicts import Category, Language
@@ -18,13 +19,26 @@ class Source(BaseModel, frozen=True, extra="forbid"):
     placeholders: bool = False
 
 
+class Narrowing(BaseModel, frozen=True, extra="forbid"):
+    heads: list[PositiveInt]
+    neurons: list[PositiveInt]
+    rows: PositiveInt
+
+
 class Pretrained(BaseModel, frozen=True, extra="forbid"):
     model: str
     layers: PositiveInt
-    frozen_layers: NonNegativeInt
     learning_rate: PositiveFloat
     rows: NonNegativeInt  # 0 leaves this second opinion out of the bundle
+    narrowed: Narrowing | None = None
     distilled_rows: NonNegativeInt = 0
+
+    @model_validator(mode="after")
+    def _a_size_a_layer(self) -> Self:
+        sizes = self.narrowed
+        if sizes and not len(sizes.heads) == len(sizes.neurons) == self.layers:
+            raise ValueError(f"narrowed heads and neurons should list {self.layers} layers each")
+        return self
 
 
 class Recipe(BaseModel, frozen=True, extra="forbid"):

@@ -38,13 +38,13 @@ def seal(folder: Path, held_out: Sequence[Example], recipe: Recipe) -> str:
         return Bundle(folder)
 
     raw = write(dict.fromkeys(_COVERED, Calibration()))
-    classifier = Classifier(raw, raw.readings().vocabulary, threads=None)
+    classifier = Classifier(raw, raw.readings().vocabulary)
     calibration = {}
     for language in _COVERED:
         examples = [e for e in held_out if e.language is language and (e.harmful or e.harmless)]
         posts = [[word.key for word in example.words] for example in examples]
         windows = [window for [window] in classifier.first_pass(posts)]
-        blends = zip(classifier.blend(windows), windows, strict=True)
+        blends = [(classifier.blend(w, [False] * len(w.keys)), w) for w in windows]
         calibration[language] = Calibration(
             fast=_line([window.fast[0] for window in windows], examples, recipe.harmful_share),
             blended=_line(

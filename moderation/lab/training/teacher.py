@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from moderation.detect.runtime import open_network, sigmoid
+from moderation.detect.runtime import Network, sigmoid, thread_count
 from moderation.lab.rows import read_rows
 from moderation.lab.training.corpus import source_name
 from moderation.lab.training.pretrained import export_transformer
@@ -44,13 +44,13 @@ def teacher_scores(
     missing = [text for text in _chosen(files, recipe) if text not in scores]
     if recipe.teacher and missing:
         export_transformer(DetoxifyNetwork(recipe.teacher), cache.with_suffix(".onnx"))
-        network = open_network(cache.with_suffix(".onnx").read_bytes())
+        network = Network(cache.with_suffix(".onnx").read_bytes(), thread_count(None))
         tokenizer = AutoTokenizer.from_pretrained(recipe.teacher)
         with cache.open("w", encoding="utf-8") as stream:
             stream.writelines(line + "\n" for line in lines)
             for text in tqdm(missing, "teacher"):
                 pieces = np.array([tokenizer.encode(text, truncation=True)])
-                scores[text] = sigmoid(network.run(None, {"pieces": pieces})[0][0]).tolist()
+                scores[text] = sigmoid(network(pieces=pieces)[0][0]).tolist()
                 stream.write(json.dumps([text, scores[text]]) + "\n")
     return {text: dict(zip(_OUTPUTS, values, strict=True)) for text, values in scores.items()}
 

@@ -1,0 +1,35 @@
+"""Chinese in its two scripts. Conversion keeps every character's position."""
+
+from functools import cache
+from operator import ne
+
+import opencc
+import regex
+
+HAN_RUN = regex.compile(r"\p{Han}+")
+
+
+def simplified(text: str) -> str:
+    return _converted(text, "t2s")
+
+
+def traditional(text: str) -> str:
+    return _converted(text, "s2t")
+
+
+def is_traditional(text: str) -> bool:
+    """Whether that is the writer's script. A few traditional characters are a disguise instead."""
+    return sum(map(ne, text, simplified(text))) > sum(map(ne, text, traditional(text)))
+
+
+def _converted(text: str, direction: str) -> str:
+    def convert(run: regex.Match[str]) -> str:
+        other = str(_converter(direction).convert(run[0]))
+        return other if len(other) == len(run[0]) else run[0]
+
+    return HAN_RUN.sub(convert, text)
+
+
+@cache
+def _converter(direction: str) -> opencc.OpenCC:
+    return opencc.OpenCC(direction)
