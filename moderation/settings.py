@@ -28,6 +28,7 @@ class QueueSettings(BaseModel, frozen=True, extra="forbid"):
 
 class ReviewSettings(BaseModel, frozen=True, extra="forbid"):
     claim_seconds: float = Field(600, ge=0.1, le=86_400)
+    deadline_hours: float = Field(24, gt=0, le=8760)
 
 
 class Settings(
@@ -71,27 +72,38 @@ def home() -> Path:
     return Path(named).expanduser() if named else user_data_path("moderation")
 
 
-def load_settings() -> Settings:
-    """Read the file that `MODERATION_CONFIG` names, or else the first `moderation.toml` found."""
+def config_path() -> Path | None:
+    """The file that `MODERATION_CONFIG` names, or else the first `moderation.toml` found."""
     if named := os.environ.get("MODERATION_CONFIG"):
-        path: Path | None = Path(named).expanduser()
-    else:
-        path = next(
-            filter(Path.exists, (Path("moderation.toml"), home() / "moderation.toml")), None
-        )
-    source = f"{path} or a MODERATION_* variable" if path else "a MODERATION_* variable"
-    return validated(Settings, read_toml(path) if path else {}, source)
+        return Path(named).expanduser()
+    return next(filter(Path.exists, (Path("moderation.toml"), home() / "moderation.toml")), None)
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def load_settings() -> Settings:
+    path = config_path()
+    if path is None:
+        return validated(Settings, {}, "a MODERATION_* variable")
+    return parse_settings(read_text(path), path)
+
+
+def parse_settings(text: str, source: object) -> Settings:
+    return validated(Settings, parse_toml(text, source), f"{source} or a MODERATION_* variable")
+
+
+def read_text(path: Path) -> str:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{path}: not valid TOML: {error}") from None
+
+
+def parse_toml(text: str, source: object) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{source}: not valid TOML: {error}") from None
 
 
 def validated(model: type[Model], values: Mapping[str, Any], source: object) -> Model:

@@ -8,6 +8,7 @@ from moderation import Moderator
 from moderation.settings import Settings
 from moderation.store.database import Database
 from tests import servers
+from tests.samples import NEVER_BLOCK
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -31,6 +32,11 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def moderator():
     return Moderator(Settings())
+
+
+@pytest.fixture(scope="session")
+def lenient(moderator):
+    return moderator.under(NEVER_BLOCK)
 
 
 @pytest.fixture(scope="session")

@@ -5,14 +5,13 @@ from contextlib import closing
 import pytest
 from fastapi.testclient import TestClient
 
-from moderation import Moderator
+from moderation.domain.callers import CallerKind, Grant, Role
 from moderation.domain.errors import StoreError
-from moderation.domain.keys import Role
 from moderation.service import access
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.web.app import create_app
-from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT, NEVER_BLOCK
+from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
 from tests.servers import judged
 
 JSON = {"Content-Type": "application/json"}
@@ -21,24 +20,23 @@ ROLES = {
     ("post", "/v1/posts"): {"platform"},
     ("post", "/v1/posts/batch"): {"platform"},
     ("get", "/v1/posts/{post_id}"): {"platform", "moderator"},
+    ("post", "/v1/posts/{post_id}/report"): {"platform"},
+    ("post", "/v1/posts/{post_id}/appeal"): {"platform"},
     ("post", "/v1/check"): {"platform", "moderator"},
     ("post", "/v1/cases/claim"): {"moderator"},
     ("post", "/v1/cases/{case_id}/decision"): {"moderator"},
 }
 
 
-@pytest.fixture(scope="module")
-def moderator():
-    return Moderator(Settings(policy=NEVER_BLOCK))
-
-
-def bearer(database, role):
-    return {"Authorization": f"Bearer {access.create_key(database, role, Role(role))}"}
+def bearer(database, role, *communities):
+    grant = Grant(role=Role(role), communities=communities or None)
+    key = access.create_key(database, " ".join([role, *communities]), grant)
+    return {"Authorization": f"Bearer {key}"}
 
 
 @pytest.fixture
-def client(settings, database, moderator):
-    app = create_app(settings, database, moderator)
+def client(settings, database, lenient):
+    app = create_app(settings, database, lenient)
     with TestClient(app, headers=bearer(database, "admin")) as opened:
         yield opened
 
@@ -100,12 +98,33 @@ def test_every_route_wants_a_key_with_its_role(client, database):
     assert client.get("/healthz", headers={"Authorization": ""}).status_code == 200
 
 
+def test_every_route_refuses_another_community(client, database):
+    theirs = {"text": INSULT, "community": "b", "external_id": "1"}
+    post = judged(client, client.post("/v1/posts", json=theirs).json()["id"])
+    tried = {
+        "/v1/posts": (theirs, 403),
+        "/v1/posts/batch": ({"posts": [{"text": "hi", "community": "a"}, theirs]}, 403),
+        "/v1/posts/{post_id}": (None, 404),
+        "/v1/posts/{post_id}/report": ({}, 404),
+        "/v1/posts/{post_id}/appeal": ({}, 404),
+        "/v1/check": ({"texts": [], "community": "b"}, 403),
+        "/v1/cases/claim": (None, 204),
+        "/v1/cases/{case_id}/decision": ({"decision": "remove"}, 404),
+    }
+    confined, belonging = bearer(database, "admin", "a"), bearer(database, "admin", "a", "b")
+    for verb, path in ROLES:
+        body, status = tried[path]
+        address = path.format(post_id=post["id"], case_id=post["case_id"])
+        assert client.request(verb, address, json=body, headers=confined).status_code == status
+        assert client.request(verb, address, json=body, headers=belonging).status_code in (200, 202)
+
+
 @ON_SQLITE
 def test_keys_are_stored_as_hashes_and_can_be_revoked(client, database, home):
     secret = client.headers["Authorization"].removeprefix("Bearer ")
     assert not any(secret.encode() in path.read_bytes() for path in home.iterdir())
     with closing(Database(Settings())) as elsewhere:
-        access.revoke_key(elsewhere, "admin")
+        access.revoke(elsewhere, CallerKind.KEY, "admin")
     assert client.post("/v1/cases/claim").status_code == 401
 
 
@@ -169,6 +188,6 @@ def test_a_post_that_cannot_be_stored_is_not_accepted(client, database, monkeypa
 
 @ON_SQLITE
 def test_the_openapi_page_loads_nothing_from_another_host(client):
-    assets = re.findall(r'(?:src|href)="([^"]+)"', client.get("/").text)
+    assets = re.findall(r'(?:src|href)="([^"]+)"', client.get("/docs").text)
     assert assets
     assert all(asset.startswith("/") and client.get(asset).is_success for asset in assets)

@@ -2,12 +2,16 @@ import gzip
 import json
 import re
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from moderation.cli.main import main
 from moderation.lab.evaluate import roc_auc
+from moderation.settings import Settings
+from moderation.store.database import Database
+from tests.acts import drain, send
 from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
 
 
@@ -109,11 +113,33 @@ def test_keys_are_created_listed_and_revoked(run):
     assert "no key is named" in run("keys", "revoke", "bot", status=2)
 
 
+def test_users_are_invited_and_keys_confined(run):
+    link = run("users", "invite", "--address", "https://mod.example/")
+    assert re.fullmatch(r"https://mod\.example/console/join/[\w-]{43}\n", link)
+    assert "a platform gets a key" in run("users", "invite", "--role", "platform", status=2)
+    run("keys", "create", "bot", "--community", "a", "--community", "b")
+    assert "(in a, b)" in run("keys", "list")
+    assert "no user is named" in run("users", "revoke", "bot", status=2)
+
+
+def test_backtest_reports_changes_and_suggests_thresholds(run, moderator):
+    Path("candidate.toml").write_text("[policy]\ndenied_phrases = ['lunch']")
+    assert "on 0 posts" in run("backtest", "candidate.toml", "--reviews-a-day", "5")
+    with closing(Database(Settings())) as database:
+        send(database, HARMLESS, CHINESE_HARMLESS)
+        drain(database, moderator)
+    assert json.loads(run("backtest", "candidate.toml", "--json"))["changes"] == {
+        "allow to block": 1
+    }
+    assert "abuse.review = " in run("backtest", "candidate.toml", "--false-flags", "0.01")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["check"], "texts to judge or --file"),
         (["check", "--file", "absent.txt"], "absent.txt: No such file"),
+        (["backtest", "absent.toml"], "absent.toml: No such file"),
         (["worker"], "MODERATION_BROKER_URL"),
     ],
 )

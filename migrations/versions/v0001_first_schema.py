@@ -14,7 +14,7 @@ TIME = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
-    _create(
+    create(
         "keys",
         {
             "id": sa.Integer,
@@ -26,12 +26,12 @@ def upgrade() -> None:
         {"revoked_at": TIME},
         sa.UniqueConstraint("secret_hash", name="uq_keys_secret_hash"),
     )
-    _create(
+    create(
         "posts",
         {"id": sa.Text, "community": sa.Text, "channel": sa.Text, "latest_revision": sa.Integer},
         {"external_id": sa.Text, "author": sa.Text},
     )
-    _create(
+    create(
         "revisions",
         {
             "id": SERIAL,
@@ -47,7 +47,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("post_id", "number", name="uq_revisions_post_id_number"),
     )
     scores = ["score", "abuse", "hate", "threat", "profanity", "sexual", "spam", "gambling"]
-    _create(
+    create(
         "verdicts",
         {
             "revision_id": SERIAL,
@@ -61,7 +61,7 @@ def upgrade() -> None:
         {"vote_ratio": sa.Double},
         sa.ForeignKeyConstraint(["revision_id"], ["revisions.id"], "fk_verdicts_revision_id"),
     )
-    _create(
+    create(
         "cases",
         {
             "id": sa.Text,
@@ -75,7 +75,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["claimed_by"], ["keys.id"], "fk_cases_claimed_by"),
         sa.UniqueConstraint("revision_id", name="uq_cases_revision_id"),
     )
-    _create(
+    create(
         "decisions",
         {
             "id": SERIAL,
@@ -96,17 +96,18 @@ def upgrade() -> None:
     op.create_index("ix_decisions_case_id", "decisions", ["case_id"])
 
 
-def _create(
+def create(
     table: str,
     required: Mapping[str, Any],
     optional: Mapping[str, Any],
     *constraints: sa.Constraint,
+    key_length: int = 1,
 ) -> None:
-    """The first required column is the primary key."""
+    """The first required columns are the primary key."""
     op.create_table(
         table,
         *(sa.Column(name, kind, nullable=False) for name, kind in required.items()),
         *(sa.Column(name, kind) for name, kind in optional.items()),
-        sa.PrimaryKeyConstraint(next(iter(required)), name=f"pk_{table}"),
+        sa.PrimaryKeyConstraint(*list(required)[:key_length], name=f"pk_{table}"),
         *constraints,
     )

@@ -18,6 +18,8 @@ def check(
         typer.Option(help="JSON Lines (.jsonl), or one text a line; - is standard input."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a verdict.")] = False,
+    community: Annotated[str, typer.Option(help="Apply this community's rules.")] = "",
+    channel: Annotated[str, typer.Option(help="And those of this channel in it.")] = "",
 ) -> None:
     """Judge texts, with no database or broker."""
     from pydantic import TypeAdapter
@@ -30,7 +32,8 @@ def check(
         raise InputError("give either texts to judge or --file FILE")
     judged, shown = tee((row.text for row in read_rows(file)) if file else texts or ())
     to_json = TypeAdapter(Verdict).dump_json
-    for verdict, text in zip(Moderator().stream(judged), shown, strict=True):
+    verdicts = Moderator().stream(judged, community=community, channel=channel)
+    for verdict, text in zip(verdicts, shown, strict=True):
         if as_json:
             sys.stdout.buffer.write(to_json(verdict) + b"\n")
         else:

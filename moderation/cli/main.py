@@ -6,14 +6,22 @@ from typing import Annotated
 
 import typer
 
-from moderation.cli import check, evaluate, keys, serve, train
+from moderation.cli import backtest, callers, check, evaluate, serve, train
 from moderation.domain.errors import ModerationError
 
 # Typer's own tracebacks can show local variables, which hold posts and secrets.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (check.check, serve.serve, serve.worker, evaluate.evaluate, train.train):
+for command in (
+    check.check,
+    serve.serve,
+    serve.worker,
+    backtest.backtest,
+    evaluate.evaluate,
+    train.train,
+):
     app.command()(command)
-app.add_typer(keys.app, name="keys")
+app.add_typer(callers.keys, name="keys")
+app.add_typer(callers.users, name="users")
 
 
 def _show_version(asked: bool) -> None:

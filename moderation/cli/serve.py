@@ -2,15 +2,24 @@
 
 import logging
 import shlex
+import signal
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-_WELCOME = """\
-Starting on {address}; the API's reference is at {address}/docs
+if TYPE_CHECKING:
+    from moderation.store.database import Database
+
+_FIRST_ADMIN = """\
+To make the first admin, open this link. It works once:
+
+  {link}
+"""
+_FIRST_POST = """\
 To send a first post, run this in another terminal:
 
   KEY=$({command} keys create my-bot)
@@ -23,25 +32,52 @@ To send a first post, run this in another terminal:
 def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Use a throwaway database with sample posts.")
+    ] = False,
 ) -> None:
-    """Serve the API. With no broker set, judge the posts too."""
+    """Serve the API and the console. With no broker set, judge the posts too."""
     import uvicorn
+    from pydantic import SecretStr
 
     from moderation.detect.moderator import Moderator
-    from moderation.service.access import list_keys
+    from moderation.service.demo import fill_demo
     from moderation.settings import load_settings
     from moderation.store.database import Database
     from moderation.web.app import create_app
 
     _set_up_logging()
+    # Uvicorn raises the signal again once it has stopped, and the default would skip our clean-up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     settings = load_settings()
-    with closing(Database(settings)) as database:
-        app = create_app(settings, database, Moderator(settings))
-        if not list_keys(database):
-            address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-            typer.echo(_WELCOME.format(address=address, command=_own_command()))
+    with ExitStack() as stack:
+        if demo:
+            folder = stack.enter_context(TemporaryDirectory(prefix="moderation-demo-"))
+            url = SecretStr(f"sqlite:///{folder}/demo.db")
+            settings = settings.model_copy(update={"database_url": url, "broker_url": None})
+        database = stack.enter_context(closing(Database(settings)))
+        moderator = Moderator(settings)
+        if demo:
+            fill_demo(database, moderator, settings.review)
+        app = create_app(settings, database, moderator)
+        _welcome(database, host, port)
         # An access log would record whatever callers put in a path or a query.
         uvicorn.run(app, host=host, port=port, access_log=False, log_config=None)
+
+
+def _welcome(database: "Database", host: str, port: int) -> None:
+    from moderation.domain.callers import CallerKind
+    from moderation.service.access import list_callers
+    from moderation.service.sign_in import invite_first_admin
+    from moderation.web.console.account import invitation_link
+
+    host = "localhost" if host in ("0.0.0.0", "::") else host
+    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    typer.echo(f"The console is at {address}, and the API's reference at {address}/docs\n")
+    if invitation := invite_first_admin(database):
+        typer.echo(_FIRST_ADMIN.format(link=invitation_link(address, invitation)))
+    if not list_callers(database, CallerKind.KEY):
+        typer.echo(_FIRST_POST.format(address=address, command=_own_command()))
 
 
 def worker(

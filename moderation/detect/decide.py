@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moderation.detect.runtime import Floats
-from moderation.domain.policy import Policy
+from moderation.domain.policy import Rules
 from moderation.domain.verdicts import Action, Category
 
 ACTIONS = list(Action)  # by severity
@@ -16,11 +16,11 @@ ACTIONS = list(Action)  # by severity
 class Bars:
     """The thresholds as one array, so that many scores are held against them at once."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, rules: Rules) -> None:
         self._bars = np.array(
             [
                 [0, *(math.inf if bar == "never" else bar for bar in (each.review, each.block))]
-                for each in map(policy.thresholds.__getitem__, Category)
+                for each in map(rules.thresholds.__getitem__, Category)
             ]
         )
 

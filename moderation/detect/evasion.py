@@ -10,7 +10,7 @@ from moderation.detect.readings import DELETE, JOIN, KEEP, Readings
 from moderation.detect.restore import Restoration
 from moderation.detect.runtime import sigmoid
 from moderation.detect.vote import vote
-from moderation.domain.policy import Policy
+from moderation.domain.policy import VoteSettings
 from moderation.domain.verdicts import WordVote
 from moderation.text.respell import respell
 from moderation.text.words import is_han, is_latin
@@ -19,14 +19,15 @@ _PLAUSIBLE = 0.05
 
 
 class EvasionCheck:
-    def __init__(self, classifier: Classifier, readings: Readings, policy: Policy) -> None:
+    def __init__(
+        self, classifier: Classifier, readings: Readings, bars: Bars, settings: VoteSettings
+    ) -> None:
         self._classifier = classifier
         self._readings = readings
-        self._bars = Bars(policy)
-        self._policy = policy
+        self._bars = bars
         # A flagged post is caught already, so it gets no more than one word's predictions.
-        brief = {"budget": min(policy.vote.budget, policy.vote.variants)}
-        self._settings = {False: policy.vote, True: policy.vote.model_copy(update=brief)}
+        brief = {"budget": min(settings.budget, settings.variants)}
+        self._settings = {False: settings, True: settings.model_copy(update=brief)}
 
     def run(
         self,
@@ -53,7 +54,7 @@ class EvasionCheck:
         def target(texts: list[list[str]]) -> list[bool]:
             # Only the fast network reads the variants; a second opinion stands as it was given.
             logits = window.logits + self._classifier.read(texts)[0] - window.fast
-            return (self._bars.severity(to_scores(logits)) > 0).tolist()
+            return list(map(bool, self._bars.severity(to_scores(logits))))
 
         tallies = vote(
             window.keys,
@@ -85,5 +86,7 @@ class EvasionCheck:
         if plausible or not is_latin(key):
             return [list(word) if is_han(word) else [word] for word in plausible or alike]
         rng = Random(key)
-        spellings = dict.fromkeys(respell(key, rng) for _ in range(2 * self._policy.vote.variants))
+        spellings = dict.fromkeys(
+            respell(key, rng) for _ in range(2 * self._settings[flagged].variants)
+        )
         return [[spelling] for spelling in spellings if spelling != key and spelling.isalnum()]

@@ -1,8 +1,8 @@
 """TextShield's first stage: undo disguises, by choosing a reading for every word in one pass."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from moderation.detect.readings import DELETE, JOIN, KEEP, SLOTS, Readings, join
 from moderation.detect.runtime import Network
 from moderation.detect.vocabulary import Ids
 from moderation.detect.windows import OVERLAP, SPARE, by_length, windows
+from moderation.detect.word_pairs import WordPairs
 from moderation.text.fold import Folded, fold
 from moderation.text.script import is_traditional, traditional
 from moderation.text.words import Word, is_han, is_latin, split_words
@@ -31,6 +32,7 @@ class Restoration:
     """Positions are those of the folded text."""
 
     folded: Folded
+    written: list[Word]
     words: list[Word]  # with their disguises undone
     sources: Sequence[int]  # for each of `words`, its row in `readings` and `chances`
     readings: Ids
@@ -54,6 +56,17 @@ class Restoration:
             done = end
         return "".join(pieces) + text[done:]
 
+    def without(self, positions: Container[int]) -> "Restoration":
+        """Leave the words at `positions` as they were written, and hide them from classifiers."""
+        kept = [word.start not in positions for word in self.words]
+        return replace(
+            self,
+            words=list(compress(self.words, kept)),
+            sources=list(compress(self.sources, kept)),
+            disguised=list(compress(self.disguised, kept)),
+            edits=[edit for edit in self.edits if edit.start not in positions],
+        )
+
     def disguises(self) -> list[tuple[int, int]]:
         """The stretches that folding or the restorer changed."""
         changed = [(edit.start, edit.end) for edit in self.edits]
@@ -67,10 +80,10 @@ class Restoration:
 
 
 class Restorer:
-    def __init__(self, model: bundle.Bundle, readings: Readings) -> None:
+    def __init__(self, model: bundle.Bundle, readings: Readings, word_pairs: WordPairs) -> None:
         self._readings = readings
         self._network = Network(model.read(bundle.RESTORER))
-        self._word_pairs = model.word_pairs()
+        self._word_pairs = word_pairs
         self._confidence = model.manifest.cascade.restore_confidence
 
     def restore(self, texts: Sequence[str]) -> list[Restoration]:
@@ -128,6 +141,7 @@ class Restorer:
             after_filler = not word.key
         return Restoration(
             folded=folded,
+            written=written,
             words=words,
             sources=sources,
             readings=readings,

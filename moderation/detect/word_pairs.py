@@ -3,7 +3,7 @@
 A small network learns few of a language's set phrases, so counts check its readings.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,11 +53,19 @@ class WordPairs:
         chances[rows, slots] *= fit_before * (self._fit(first, after) * after_chances).sum(1)
         chances[unsure] /= chances[unsure].sum(1, keepdims=True)
 
-    def _fit(self, first: Ids, second: Ids) -> NDArray[np.float32]:
-        """How many times as often as chance a pair is seen, smoothed and damped by the weight."""
+    def are_usual(self, ids: Sequence[int]) -> bool:
+        """Whether the training text has each of these words before the next."""
+        words = np.array(ids, np.int32)
+        return bool(self._seen(words[:-1], words[1:]).all())
+
+    def _seen(self, first: Ids, second: Ids) -> NDArray[np.float32]:
         pairs = first.astype(np.int64) * len(self._counts) + second
         places = self._pairs.searchsorted(pairs).clip(max=len(self._pairs) - 1)
-        seen = np.where(self._pairs[places] == pairs, self._pair_counts[places], 0)
+        return np.where(self._pairs[places] == pairs, self._pair_counts[places], 0)
+
+    def _fit(self, first: Ids, second: Ids) -> NDArray[np.float32]:
+        """How many times as often as chance a pair is seen, smoothed and damped by the weight."""
+        seen = self._seen(first, second)
         expected = self._counts[first] * self._counts[second] / self._total
         fit: NDArray[np.float32] = ((seen + _SMOOTHING) / (expected + _SMOOTHING)) ** self._weight
         return fit

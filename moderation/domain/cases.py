@@ -1,8 +1,13 @@
 """The states of a review case, and what a moderator decides."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
+
+from moderation.domain.verdicts import Category
+
+MAX_NOTE_CHARACTERS = 4_000
+_LEAST_TIME = 0.05
 
 
 class CaseStatus(StrEnum):
@@ -11,21 +16,58 @@ class CaseStatus(StrEnum):
     SUPERSEDED = "superseded"  # the post was edited, and the new text is judged by itself
 
 
+class CaseKind(StrEnum):
+    """Why a case was last opened."""
+
+    REVIEW = "review"  # the verdict asked for it, or there is none
+    SAMPLE = "sample"
+    REPORT = "report"
+    APPEAL = "appeal"
+    BROWSED = "browsed"  # a moderator took up a post that had no case
+
+
 class Outcome(StrEnum):
     APPROVE = "approve"
     REMOVE = "remove"
 
 
+def deadline(opened_at: datetime, severity: float, hours: float) -> datetime:
+    """The graver a case, the sooner it is due. Taken by deadline, none then waits for ever."""
+    return opened_at + timedelta(hours=hours * (1 - (1 - _LEAST_TIME) * severity))
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class CaseState:
+    id: str
     status: CaseStatus
-    holder: int | None  # the key whose claim has not yet run out
+    kind: CaseKind
+    version: int  # rises with each change that a moderator must see before deciding
+    deadline: datetime
+    escalated: bool
+    edited: bool  # the post has a newer text
+    holder: int | None  # the caller whose claim has not yet run out
+    decision_id: int | None  # the decision in force
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Choice:
+    outcome: Outcome
+    category: Category | None = None  # the moderator's correction of the verdict's
+    note: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Decision:
     case_id: str
     decision: Outcome
+    category: Category | None
     note: str | None
     moderator: str
     decided_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Complaint:
+    kind: CaseKind  # a report or an appeal
+    reporter: str = ""
+    reason: str = ""

@@ -21,8 +21,20 @@ class NotFoundError(ModerationError):
     """No such post, case or key."""
 
 
+class ForbiddenError(ModerationError):
+    """The caller's role or communities do not allow it."""
+
+
 class ConflictError(ModerationError):
     """The request no longer fits what is stored."""
+
+
+class TooSoonError(ModerationError):
+    """The caller must wait before trying again."""
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class StoreError(ModerationError):

@@ -1,13 +1,16 @@
 """What the operator wants done with the detector's scores."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
     BaseModel,
     Field,
+    StringConstraints,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
@@ -15,13 +18,19 @@ from pydantic import (
 
 from moderation.domain.verdicts import Category
 
+BACKTEST_DAYS = 30
+MOST_DAYS = 3650
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Threshold = Share | Literal["never"]
+Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+# Many platforms' ids are numbers.
+Author = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
-class Thresholds(BaseModel, frozen=True, extra="forbid"):
-    review: Threshold = 0.5
-    block: Threshold = 0.95
+class SomeThresholds(BaseModel, frozen=True, extra="forbid"):
+    review: Threshold | None = None
+    block: Threshold | None = None
 
     @field_validator("review", "block", mode="wrap")
     @classmethod
@@ -34,22 +43,39 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.review != "never" and self.block != "never" and self.review > self.block:
-            raise ValueError(f"review ({self.review}) should be at most block ({self.block})")
+        review, block = self.review, self.block
+        if isinstance(review, float) and isinstance(block, float) and review > block:
+            raise ValueError(f"review ({review}) should be at most block ({block})")
         return self
 
 
-class VoteSettings(BaseModel, frozen=True, extra="forbid"):
-    enabled: bool = True
-    doubt: Share = 0.3
-    word_ratio: float = Field(0.3, gt=0, le=1)
-    variants: int = Field(5, ge=1, le=50)
-    budget: int = Field(15, ge=1, le=1000)
+class Thresholds(SomeThresholds, frozen=True):
+    review: Threshold = 0.5
+    block: Threshold = 0.95
 
 
-class Policy(BaseModel, frozen=True, extra="forbid"):
+class _Lists(BaseModel, frozen=True, extra="forbid"):
+    allowed_phrases: tuple[Phrase, ...] = ()
+    denied_phrases: tuple[Phrase, ...] = ()
+    exempt_authors: tuple[Author, ...] = ()
+
+
+class Override(_Lists, frozen=True):
+    """What differs in a channel or a community. Its lists add to those above it."""
+
+    thresholds: dict[Category, SomeThresholds] = {}
+    sample: Share | None = None
+
+
+class Community(Override, frozen=True):
+    channels: dict[str, Override] = {}
+
+
+class Rules(_Lists, frozen=True):
+    """What holds in one place."""
+
     thresholds: dict[Category, Thresholds] = Field({}, validate_default=True)
-    vote: VoteSettings = VoteSettings()
+    sample: Share = 0.0
 
     @field_validator("thresholds", mode="before")
     @classmethod
@@ -61,6 +87,88 @@ class Policy(BaseModel, frozen=True, extra="forbid"):
         if isinstance(profanity := complete[Category.PROFANITY], dict):
             complete[Category.PROFANITY] = {"block": "never", **profanity}
         return complete
+
+    @cached_property
+    def exempt(self) -> frozenset[str]:
+        return frozenset(self.exempt_authors)
+
+    def overridden(self, by: Override, name: str) -> "Rules":
+        thresholds = dict(self.thresholds)
+        for category, changed in by.thresholds.items():
+            values = vars(thresholds[category]) | changed.model_dump(exclude_none=True)
+            try:
+                thresholds[category] = Thresholds(**values)
+            except ValueError:
+                raise ValueError(
+                    f"{name}.thresholds.{category}: with what it inherits, review "
+                    f"({values['review']}) is above block ({values['block']})"
+                ) from None
+        return Rules(
+            thresholds=thresholds,
+            sample=self.sample if by.sample is None else by.sample,
+            **{key: getattr(self, key) + getattr(by, key) for key in _Lists.model_fields},
+        )
+
+
+class VoteSettings(BaseModel, frozen=True, extra="forbid"):
+    enabled: bool = True
+    doubt: Share = 0.3
+    word_ratio: float = Field(0.3, gt=0, le=1)
+    variants: int = Field(5, ge=1, le=50)
+    budget: int = Field(15, ge=1, le=1000)
+
+
+class Strikes(BaseModel, frozen=True, extra="forbid"):
+    expire_days: float = Field(30.0, gt=0, le=MOST_DAYS)
+    mute_at: int = Field(3, ge=1)
+    mute_minutes: tuple[Annotated[int, Field(ge=1, le=525_600)], ...] = (10, 60, 1440)
+
+    def counted_since(self, now: datetime) -> datetime:
+        return now - timedelta(days=self.expire_days)
+
+    def muted_until(self, strikes: int, latest: datetime, now: datetime) -> datetime | None:
+        """Each strike from `mute_at` on brings the next length, and then the last one again."""
+        lengths: Sequence[int] = self.mute_minutes[: max(0, strikes - self.mute_at + 1)]
+        until = latest + timedelta(minutes=lengths[-1]) if lengths else now
+        return until if until > now else None
+
+
+class Place(NamedTuple):
+    """A community and channel as far as the policy names them."""
+
+    community: str | None = None
+    channel: str | None = None
+
+
+class Policy(Rules, frozen=True):
+    vote: VoteSettings = VoteSettings()
+    strikes: Strikes = Strikes()
+    communities: dict[str, Community] = {}
+
+    @model_validator(mode="after")
+    def _overrides_fit(self) -> Self:
+        self.rules  # noqa: B018 - working them out refuses those that do not
+        return self
+
+    @cached_property
+    def rules(self) -> dict[Place, Rules]:
+        found = {Place(): self.overridden(Override(), "")}
+        for name, community in self.communities.items():
+            key = f"communities.{name}"
+            found[Place(name)] = shared = self.overridden(community, key)
+            for channel, own in community.channels.items():
+                found[Place(name, channel)] = shared.overridden(own, f"{key}.channels.{channel}")
+        return found
+
+    def place(self, community: str, channel: str) -> Place:
+        if community not in self.communities:
+            return Place()
+        return Place(
+            community, channel if channel in self.communities[community].channels else None
+        )
+
+    def rules_at(self, community: str, channel: str) -> Rules:
+        return self.rules[self.place(community, channel)]
 
     @cached_property
     def version(self) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from moderation.domain.cases import Decision
+from moderation.domain.cases import CaseKind, Decision
 from moderation.domain.verdicts import Verdict
 
 MAX_POST_CHARACTERS = 65_536
@@ -29,6 +29,19 @@ class Submission:
     author: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Stored:
+    """One revision, with where it was posted."""
+
+    id: int
+    post_id: str
+    number: int
+    text: str
+    community: str
+    channel: str
+    author: str | None
+
+
 class PostStatus(StrEnum):
     PENDING = "pending"
     JUDGED = "judged"
@@ -48,6 +61,14 @@ class Revision:
     decision: Decision | None
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Standing:
+    """An author's record in one community."""
+
+    strikes: int
+    muted_until: datetime | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Post(Revision):
     """A post's latest revision, with the ones before it."""
@@ -57,6 +78,7 @@ class Post(Revision):
     community: str
     channel: str
     author: str | None
+    standing: Standing | None
     earlier: tuple[Revision, ...]
 
 
@@ -71,5 +93,8 @@ class Case:
     author: str | None
     text: str
     verdict: Verdict | None
+    kind: CaseKind
+    version: int
     opened_at: datetime
+    deadline: datetime
     claimed_until: datetime

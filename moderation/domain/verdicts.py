@@ -63,6 +63,7 @@ class Verdict:
     vote_ratio: float | None
     adversarial: bool
     votes: tuple[WordVote, ...]
+    denied_phrases: tuple[str, ...]
     reasons: tuple[str, ...]
     spans: tuple[Span, ...]
     model_version: str
@@ -71,6 +72,16 @@ class Verdict:
     @property
     def flagged(self) -> bool:
         return self.action is not Action.ALLOW
+
+    @property
+    def category(self) -> Category:
+        return Category(max(self.scores, key=self.scores.__getitem__))
+
+    @property
+    def evasive(self) -> bool:
+        """Whether the post looks like an attempt to slip past."""
+        disguised = any(span.kind is SpanKind.DISGUISE for span in self.spans)
+        return self.adversarial or (self.flagged and disguised)
 
     @property
     def needs_review(self) -> bool:

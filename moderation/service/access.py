@@ -1,44 +1,63 @@
-"""Issue, recognise and revoke API keys."""
+"""Issue, recognise and revoke API keys; list and revoke users as well."""
 
 import hashlib
 import secrets
 from datetime import UTC, datetime
 
+from moderation.domain.audit import Entry, Event
+from moderation.domain.callers import Caller, CallerKind, Grant
 from moderation.domain.errors import ConflictError, InputError, NotFoundError
-from moderation.domain.keys import Caller, Role
 from moderation.domain.posts import MAX_NAME_CHARACTERS, storable
-from moderation.store import keys
-from moderation.store.database import Database
+from moderation.store import audit, callers
+from moderation.store.database import Connection, Database
 
 
-def create_key(database: Database, name: str, role: Role) -> str:
+def create_key(database: Database, name: str, grant: Grant, actor: str = "") -> str:
     """The new key, which cannot be shown again."""
-    if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARACTERS):
-        raise InputError(f"a key's name should be 1 to {MAX_NAME_CHARACTERS} printable characters")
     secret = f"mod_{secrets.token_urlsafe(32)}"
     with database.writing() as connection:
-        if any(key.name == name for key in keys.live_keys(connection)):
-            raise ConflictError(f"a key named {name!r} exists: revoke it, or choose another name")
-        keys.add_key(connection, name, role, _hashed(secret), datetime.now(UTC))
+        admit(connection, CallerKind.KEY, name, grant, hashed(secret), actor)
     return secret
+
+
+def admit(
+    connection: Connection, kind: CallerKind, name: str, grant: Grant, secret_hash: str, actor: str
+) -> Caller:
+    if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARACTERS):
+        raise InputError(f"a name should be 1 to {MAX_NAME_CHARACTERS} printable characters")
+    now = datetime.now(UTC)
+    caller = callers.add_caller(connection, kind, name, grant, secret_hash, now)
+    if caller is None:
+        raise ConflictError("a key or user with this name exists: choose another name")
+    detail = f"{kind} {name}: {described(grant)}"
+    audit.record(connection, Entry(at=now, actor=actor, event=Event.CREATE, detail=detail))
+    return caller
 
 
 def identify(database: Database, secret: str) -> Caller | None:
     with database.reading() as connection:
-        return keys.find_caller(connection, _hashed(secret))
+        return callers.find_key(connection, hashed(secret))
 
 
-def list_keys(database: Database) -> list[Caller]:
+def list_callers(database: Database, kind: CallerKind) -> list[Caller]:
     with database.reading() as connection:
-        return keys.live_keys(connection)
+        return [caller for caller in callers.live_callers(connection) if caller.kind is kind]
 
 
-def revoke_key(database: Database, name: str) -> None:
+def revoke(database: Database, kind: CallerKind, name: str, actor: str = "") -> None:
     with database.writing() as connection:
-        if not keys.revoke_key(connection, storable(name), datetime.now(UTC)):
-            raise NotFoundError(f"no key is named {name!r}")
+        now = datetime.now(UTC)
+        if not callers.revoke(connection, kind, storable(name), now):
+            raise NotFoundError(f"no {kind} is named {name!r}")
+        detail = f"{kind} {name}"
+        audit.record(connection, Entry(at=now, actor=actor, event=Event.REVOKE, detail=detail))
 
 
-def _hashed(secret: str) -> str:
-    # A key is 256 random bits, so a slow password hash would add only delay.
-    return hashlib.sha256(secret.encode()).hexdigest()
+def described(grant: Grant) -> str:
+    where = "" if grant.communities is None else f" in {', '.join(grant.communities)}"
+    return storable(f"{grant.role}{where}")
+
+
+def hashed(token: str) -> str:
+    # A token is 256 random bits, so a slow password hash would add only delay.
+    return hashlib.sha256(storable(token).encode()).hexdigest()

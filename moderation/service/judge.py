@@ -1,35 +1,45 @@
 """Judge one batch of waiting posts. It is safe to run anywhere, any number of times."""
 
 import logging
+import random
 import traceback
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from moderation.domain.verdicts import Verdict
-from moderation.settings import QueueSettings
-from moderation.store import work
-from moderation.store.database import Database
+from moderation.detect.moderator import Moderator
+from moderation.domain.cases import CaseKind
+from moderation.domain.policy import Place, Policy
+from moderation.domain.posts import PostStatus, Stored
+from moderation.domain.verdicts import Action, Verdict
+from moderation.settings import Settings
+from moderation.store import cases, figures, strikes, work
+from moderation.store.cases import NewCase
+from moderation.store.database import Connection, Database
 
 logger = logging.getLogger(__name__)
 
 
-def judge_batch(
-    database: Database, check: Callable[[list[str]], list[Verdict]], settings: QueueSettings
-) -> bool:
+def judge_batch(database: Database, current: Callable[[], Moderator], settings: Settings) -> bool:
     """Returns whether more work is waiting."""
+    moderator, hours = current(), settings.review.deadline_hours
     with database.writing() as connection:
         now = datetime.now(UTC)
-        until = now + timedelta(seconds=settings.lease_seconds)
-        lease = work.lease(connection, settings.batch_size, now, until)
+        until = now + timedelta(seconds=settings.queue.lease_seconds)
+        lease = work.lease(connection, settings.queue.batch_size, now, until)
         if lease is None:
             return False
-        ids = list(lease.texts)
-        if lease.attempt > settings.attempts:
+        ids = [post.id for post in lease.revisions]
+        if lease.attempt > settings.queue.attempts:
             logger.error("giving up on revisions %s; they go to review", ids)
-            work.record_failures(connection, ids, now)
+            work.settle(connection, ids, PostStatus.FAILED)
+            # Nothing is known about them, so they count as the gravest.
+            failed = [NewCase(post, CaseKind.REVIEW, 1.0) for post in lease.revisions]
+            cases.open_cases(connection, failed, now, hours)
             return lease.more
     try:
-        verdicts = dict(zip(ids, check(list(lease.texts.values())), strict=True))
+        verdicts = verdicts_for(lease.revisions, moderator)
     except Exception as error:
         # The error's own message may quote a post.
         where = "".join(traceback.format_tb(error.__traceback__))
@@ -38,5 +48,50 @@ def judge_batch(
             work.release(connection, ids)
         return True
     with database.writing() as connection:
-        work.record_verdicts(connection, verdicts, datetime.now(UTC))
+        record(connection, verdicts, moderator.policy, datetime.now(UTC), hours)
     return lease.more
+
+
+def verdicts_for(posts: Sequence[Stored], moderator: Moderator) -> dict[Stored, Verdict]:
+    by_place: defaultdict[Place, list[Stored]] = defaultdict(list)
+    for post in posts:
+        by_place[moderator.policy.place(post.community, post.channel)].append(post)
+    verdicts = {}
+    for place, group in by_place.items():
+        texts, exempt = [post.text for post in group], moderator.policy.rules[place].exempt
+        found = moderator.check(texts, community=group[0].community, channel=group[0].channel)
+        for post, verdict in zip(group, found, strict=True):
+            verdicts[post] = _exempted(verdict) if post.author in exempt else verdict
+    return verdicts
+
+
+def record(
+    connection: Connection,
+    verdicts: Mapping[Stored, Verdict],
+    policy: Policy,
+    now: datetime,
+    deadline_hours: float,
+) -> None:
+    """Store the verdicts with all that follows from them."""
+    pending = work.settle(connection, [post.id for post in verdicts], PostStatus.JUDGED)
+    verdicts = {post: verdict for post, verdict in verdicts.items() if post.id in pending}
+    if not verdicts:
+        return
+    work.add_verdicts(connection, verdicts, now)
+    new = []
+    for post, verdict in verdicts.items():
+        rules = policy.rules_at(post.community, post.channel)
+        if verdict.needs_review:
+            new.append(NewCase(post, CaseKind.REVIEW, verdict.score))
+        elif not verdict.flagged and post.author not in rules.exempt:
+            new += [NewCase(post, CaseKind.SAMPLE, 0.0)] if random.random() < rules.sample else []
+    cases.open_cases(connection, new, now, deadline_hours)
+    blocked = [post for post, verdict in verdicts.items() if verdict.action is Action.BLOCK]
+    strikes.strike(connection, blocked, now)
+    # Last, since every worker waits for the same few rows.
+    figures.tally(connection, verdicts, now)
+
+
+def _exempted(verdict: Verdict) -> Verdict:
+    reasons = ("its author is exempt",)
+    return replace(verdict, action=Action.ALLOW, adversarial=False, reasons=reasons)

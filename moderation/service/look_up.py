@@ -1,14 +1,30 @@
-"""Report on a stored post."""
+"""Report on a stored post. One outside the caller's communities does not exist for them."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from moderation.domain.callers import Grant
 from moderation.domain.errors import NotFoundError
-from moderation.domain.posts import Post
+from moderation.domain.policy import Strikes
+from moderation.domain.posts import Post, Stored
+from moderation.store import strikes
 from moderation.store.database import Database
 from moderation.store.history import find_post
 
 
-def look_up(database: Database, post_id: str) -> Post:
+def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) -> Post:
     with database.reading() as connection:
         post = find_post(connection, post_id)
-    if post is None:
-        raise NotFoundError("no post has this id")
-    return post
+        if post is None or not caller.sees(post.community):
+            raise NotFoundError("no post has this id")
+        if not post.author:
+            return post
+        now = datetime.now(UTC)
+        standing = strikes.standing(connection, post.community, post.author, settings, now)
+    return replace(post, standing=standing)
+
+
+def visible(revision: Stored | None, caller: Grant, noun: str = "post") -> Stored:
+    if revision is None or not caller.sees(revision.community):
+        raise NotFoundError(f"no {noun} has this id")
+    return revision

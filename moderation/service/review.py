@@ -1,39 +1,160 @@
-"""A moderator claims a case and decides it."""
+"""What a moderator does with cases: claim, decide, undo, skip, escalate and note."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
-from moderation.domain.cases import CaseStatus, Decision, Outcome
-from moderation.domain.errors import ConflictError, NotFoundError
-from moderation.domain.keys import Caller
-from moderation.domain.posts import Case
+from moderation.domain.audit import Entry, Event
+from moderation.domain.callers import Caller, Role
+from moderation.domain.cases import CaseKind, CaseState, CaseStatus, Choice, Decision, Outcome
+from moderation.domain.errors import ConflictError, ForbiddenError
+from moderation.domain.listings import Filters
+from moderation.domain.posts import Case, Stored
+from moderation.domain.verdicts import Action
+from moderation.service.look_up import visible
 from moderation.settings import ReviewSettings
-from moderation.store import cases
-from moderation.store.database import Database
+from moderation.store import audit, cases, history, queue, strikes
+from moderation.store.cases import NewCase
+from moderation.store.database import Connection, Database
+
+_UNDO_WINDOW = timedelta(hours=1)
 
 
-def claim(database: Database, moderator: Caller, settings: ReviewSettings) -> Case | None:
-    with database.writing() as connection:
-        now = datetime.now(UTC)
-        until = now + timedelta(seconds=settings.claim_seconds)
-        return cases.claim_next(connection, moderator.key_id, now, until)
+class Review:
+    """One moderator's acts. `seen` is a case's version when they looked at it."""
 
+    def __init__(self, database: Database, moderator: Caller, settings: ReviewSettings) -> None:
+        self._database = database
+        self._moderator = moderator
+        self._settings = settings
 
-def decide(
-    database: Database, moderator: Caller, case_id: str, outcome: Outcome, note: str | None
-) -> Decision:
-    with database.writing() as connection:
-        now = datetime.now(UTC)
-        state = cases.lock_case(connection, case_id, now)
-        if state is None:
-            raise NotFoundError("no case has this id")
-        if state.status is CaseStatus.DECIDED:
-            raise ConflictError("this case has been decided already")
-        if state.status is CaseStatus.SUPERSEDED:
-            raise ConflictError("the post has been edited since, and its new text is judged anew")
-        if state.holder not in (None, moderator.key_id):
-            raise ConflictError("another moderator has claimed this case")
-        decision = Decision(
-            case_id=case_id, decision=outcome, note=note, moderator=moderator.name, decided_at=now
+    def claim(self) -> Case | None:
+        with self._database.writing() as connection:
+            claimed = queue.claim_next(connection, self._moderator, Filters(), *self._claim_time())
+        return claimed[1] if claimed else None
+
+    def move_on(self, filters: Filters) -> int | None:
+        """Give up what is held and claim the next case; returns its revision."""
+        with self._database.writing() as connection:
+            queue.release_claims(connection, self._moderator)
+        with self._database.writing() as connection:
+            claimed = queue.claim_next(connection, self._moderator, filters, *self._claim_time())
+        return claimed[0] if claimed else None
+
+    def decide_case(self, case_id: str, choice: Choice, seen: int | None = None) -> Decision:
+        with self._database.writing() as connection:
+            now = datetime.now(UTC)
+            post = visible(history.revision_of_case(connection, case_id), self._moderator, "case")
+            case = self._locked(connection, [post], now)[post]
+            self._require_current(case, seen)
+            self._close(connection, post, case, choice, now)
+        return Decision(
+            case_id=case_id,
+            decision=choice.outcome,
+            category=choice.category,
+            note=choice.note,
+            moderator=self._moderator.name,
+            decided_at=now,
         )
-        cases.close_case(connection, decision, moderator.key_id)
-    return decision
+
+    def decide(self, revision_id: int, seen: int, choice: Choice, wave: Mapping[int, int]) -> None:
+        """Any post can be decided, with or without a case. Stale copies in `wave` are left out."""
+        with self._database.writing() as connection:
+            now = datetime.now(UTC)
+            post, *copies = (self._post(connection, each) for each in {revision_id: seen, **wave})
+            locked = self._locked(connection, [post, *copies], now)
+            self._require_current(locked[post], seen)
+            self._close(connection, post, locked[post], choice, now)
+            for copy in copies:
+                if not self._objection(locked[copy], wave[copy.id]):
+                    self._close(connection, copy, locked[copy], choice, now)
+
+    def undoable(self) -> list[Stored]:
+        with self._database.reading() as connection:
+            since = datetime.now(UTC) - _UNDO_WINDOW
+            return list(cases.last_decided(connection, self._moderator, since).values())
+
+    def undo(self, revision_id: int) -> None:
+        """Take back the last decision, which must be on this revision, and hold its cases."""
+        with self._database.writing() as connection:
+            self._post(connection, revision_id)
+            now, until = self._claim_time()
+            decided = cases.last_decided(connection, self._moderator, now - _UNDO_WINDOW)
+            if revision_id not in (post.id for post in decided.values()):
+                raise ConflictError("this decision can no longer be undone")
+            locked = self._locked(connection, list(decided.values()), now)
+            for decision_id, post in decided.items():
+                if locked[post].decision_id == decision_id:
+                    earlier = cases.take_back(connection, locked[post], self._moderator, until)
+                    _restrike(connection, post, earlier, now)
+                    self._log(connection, Event.UNDO, post, now)
+
+    def skip(self, revision_id: int) -> None:
+        with self._database.writing() as connection:
+            cases.skip(connection, self._post(connection, revision_id), self._moderator)
+
+    def escalate(self, revision_id: int, seen: int, note: str) -> None:
+        with self._database.writing() as connection:
+            now, post = datetime.now(UTC), self._post(connection, revision_id)
+            case = self._locked(connection, [post], now)[post]
+            self._require_current(case, seen)
+            cases.escalate(connection, case)
+            self._log(connection, Event.ESCALATE, post, now, note)
+
+    def note(self, revision_id: int, note: str) -> None:
+        with self._database.writing() as connection:
+            post = self._post(connection, revision_id)
+            if note:
+                self._log(connection, Event.NOTE, post, datetime.now(UTC), note)
+
+    def _claim_time(self) -> tuple[datetime, datetime]:
+        now = datetime.now(UTC)
+        return now, now + timedelta(seconds=self._settings.claim_seconds)
+
+    def _post(self, connection: Connection, revision_id: int) -> Stored:
+        return visible(history.find_revision(connection, revision_id), self._moderator)
+
+    def _locked(
+        self, connection: Connection, posts: list[Stored], now: datetime
+    ) -> dict[Stored, CaseState]:
+        new = [NewCase(post, CaseKind.BROWSED, 0.5) for post in posts]
+        return cases.lock_cases(connection, new, now, self._settings.deadline_hours)
+
+    def _require_current(self, case: CaseState, seen: int | None) -> None:
+        if objection := self._objection(case, seen):
+            raise objection
+
+    def _objection(self, case: CaseState, seen: int | None) -> Exception | None:
+        """A decided case can be decided again only by someone who has seen that it is."""
+        if case.edited:
+            return ConflictError("the post has been edited since, and its new text is judged anew")
+        if case.status is CaseStatus.DECIDED and seen != case.version:
+            return ConflictError("this case has been decided already")
+        if case.holder not in (None, self._moderator.id):
+            return ConflictError("another moderator has claimed this case")
+        if seen is not None and seen != case.version:
+            return ConflictError("this case has changed since you opened it")
+        if case.escalated and self._moderator.role is not Role.ADMIN:
+            return ForbiddenError("this case has been escalated to the admins")
+        return None
+
+    def _close(
+        self, connection: Connection, post: Stored, case: CaseState, choice: Choice, now: datetime
+    ) -> None:
+        cases.close(connection, case, choice, self._moderator, now)
+        _restrike(connection, post, choice.outcome, now)
+        detail = ": ".join(filter(None, (choice.category, choice.note)))
+        self._log(connection, Event(choice.outcome), post, now, detail)
+
+    def _log(
+        self, connection: Connection, event: Event, post: Stored, now: datetime, detail: str = ""
+    ) -> None:
+        audit.record(connection, Entry.about(post, now, self._moderator.name, event, detail))
+
+
+def _restrike(connection: Connection, post: Stored, outcome: Outcome | None, now: datetime) -> None:
+    """A decision outranks the verdict."""
+    verdict = None if outcome else history.find_verdict(connection, post.id)
+    if outcome is Outcome.REMOVE or (verdict and verdict.action is Action.BLOCK):
+        strikes.strike(connection, [post], now)
+    else:
+        strikes.lift(connection, post)

@@ -1,74 +1,186 @@
-"""The queue of review cases."""
+"""Open review cases, and change them."""
 
+from collections.abc import Sequence
 from datetime import datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from moderation.domain.cases import CaseState, CaseStatus, Decision
-from moderation.domain.posts import Case
-from moderation.store.schema import cases, decisions, posts, revisions, verdicts
-from moderation.store.verdict_rows import from_row
+from moderation.domain.callers import Caller
+from moderation.domain.cases import (
+    CaseKind,
+    CaseState,
+    CaseStatus,
+    Choice,
+    Complaint,
+    Outcome,
+    deadline,
+)
+from moderation.domain.posts import Stored
+from moderation.store.clauses import insert
+from moderation.store.history import STORED, to_stored
+from moderation.store.intake import lock_posts, new_id
+from moderation.store.schema import cases, complaints, decisions, posts, revisions
+
+_UNCLAIMED = {"claimed_by": None, "claimed_until": None}
+_STATES = sa.select(
+    cases, (revisions.c.number != posts.c.latest_revision).label("edited")
+).select_from(cases.join(revisions).join(posts))
 
 
-def claim_next(
-    connection: sa.Connection, key_id: int, now: datetime, until: datetime
-) -> Case | None:
-    """The open case with the highest score that nobody holds."""
-    case_id = connection.scalar(
-        sa.select(cases.c.id)
-        .where(
-            cases.c.status == CaseStatus.OPEN, sa.func.coalesce(cases.c.claimed_until, now) <= now
-        )
-        .order_by(cases.c.priority.desc())
-        .limit(1)
-        .with_for_update(skip_locked=True)
-    )
-    if case_id is None:
-        return None
-    connection.execute(
-        cases.update().where(cases.c.id == case_id).values(claimed_by=key_id, claimed_until=until)
-    )
-    row = connection.execute(
-        sa.select(
-            cases.c.opened_at,
-            *revisions.c["post_id", "text"],
-            *posts.c["community", "channel", "author"],
-            verdicts,
-        )
-        .select_from(cases.join(revisions).join(posts).outerjoin(verdicts))
-        .where(cases.c.id == case_id)
-    ).one()
-    return Case(
-        id=case_id,
-        post_id=row.post_id,
-        community=row.community,
-        channel=row.channel,
-        author=row.author,
-        text=row.text,
-        verdict=from_row(row._mapping),
-        opened_at=row.opened_at,
-        claimed_until=until,
-    )
+class NewCase(NamedTuple):
+    revision: Stored
+    kind: CaseKind
+    severity: float
 
 
-def lock_case(connection: sa.Connection, case_id: str, now: datetime) -> CaseState | None:
-    row = connection.execute(cases.select().where(cases.c.id == case_id).with_for_update()).first()
-    if row is None:
-        return None
+def open_cases(
+    connection: sa.Connection, new: Sequence[NewCase], now: datetime, deadline_hours: float
+) -> None:
+    """A revision that has a case already keeps it."""
+    if not new:
+        return
+    latest = lock_posts(connection, [revision.post_id for revision, _, _ in new])
+    rows = [
+        {
+            "id": new_id(),
+            "revision_id": revision.id,
+            "community": revision.community,
+            "kind": kind,
+            "status": CaseStatus.OPEN
+            if revision.number == latest[revision.post_id]
+            else CaseStatus.SUPERSEDED,
+            "priority": severity,
+            "opened_at": now,
+            "deadline": deadline(now, severity, deadline_hours),
+        }
+        for revision, kind, severity in new
+    ]
+    connection.execute(insert(connection, cases).on_conflict_do_nothing(), rows)
+
+
+def lock_cases(
+    connection: sa.Connection, new: Sequence[NewCase], now: datetime, deadline_hours: float
+) -> dict[Stored, CaseState]:
+    """The revisions' cases, opened where there is none, and held until the commit."""
+    open_cases(connection, new, now, deadline_hours)
+    by_id = {each.revision.id: each.revision for each in new}
+    query = _STATES.where(cases.c.revision_id.in_(by_id)).order_by(cases.c.id)
+    rows = connection.execute(query.with_for_update(of=cases))
+    return {by_id[row.revision_id]: _state(row, now) for row in rows}
+
+
+def find_case(connection: sa.Connection, revision: Stored, now: datetime) -> CaseState | None:
+    row = connection.execute(_STATES.where(cases.c.revision_id == revision.id)).first()
+    return _state(row, now) if row else None
+
+
+def _state(row: Any, now: datetime) -> CaseState:
     held = row.claimed_until is not None and row.claimed_until > now
-    return CaseState(status=CaseStatus(row.status), holder=row.claimed_by if held else None)
-
-
-def close_case(connection: sa.Connection, decision: Decision, key_id: int) -> None:
-    connection.execute(
-        cases.update().where(cases.c.id == decision.case_id).values(status=CaseStatus.DECIDED)
+    return CaseState(
+        id=row.id,
+        status=CaseStatus(row.status),
+        kind=CaseKind(row.kind),
+        version=row.version,
+        deadline=row.deadline,
+        escalated=row.escalated,
+        edited=row.edited,
+        holder=row.claimed_by if held else None,
+        decision_id=row.decision_id,
     )
-    connection.execute(
-        decisions.insert().values(
-            case_id=decision.case_id,
-            outcome=decision.decision,
-            note=decision.note,
-            key_id=key_id,
-            decided_at=decision.decided_at,
+
+
+def close(
+    connection: sa.Connection, case: CaseState, choice: Choice, by: Caller, now: datetime
+) -> None:
+    add = decisions.insert().values(
+        case_id=case.id,
+        outcome=choice.outcome,
+        category=choice.category,
+        note=choice.note,
+        key_id=by.id,
+        decided_at=now,
+        replaces_id=case.decision_id,
+    )
+    decision_id = connection.scalar(add.returning(decisions.c.id))
+    _change(connection, case, status=CaseStatus.DECIDED, decision_id=decision_id, **_UNCLAIMED)
+
+
+def take_back(
+    connection: sa.Connection, case: CaseState, by: Caller, until: datetime
+) -> Outcome | None:
+    """Reopen a case for `by`; returns the outcome that is in force again."""
+    replaced = sa.select(decisions.c.replaces_id).where(decisions.c.id == case.decision_id)
+    earlier = connection.execute(
+        decisions.select().where(decisions.c.id == replaced.scalar_subquery())
+    ).first()
+    status = CaseStatus.SUPERSEDED if case.edited else CaseStatus.OPEN
+    claim = {"claimed_by": by.id, "claimed_until": until}
+    _change(connection, case, status=status, decision_id=earlier and earlier.id, **claim)
+    return Outcome(earlier.outcome) if earlier else None
+
+
+def last_decided(connection: sa.Connection, by: Caller, since: datetime) -> dict[int, Stored]:
+    """By decision, the revisions that `by` last decided: several, if they were a wave."""
+    in_force = (
+        sa.select(*STORED, decisions.c.id.label("decision_id"), decisions.c.decided_at)
+        .select_from(decisions.join(cases, cases.c.id == decisions.c.case_id).join(revisions))
+        .where(decisions.c.key_id == by.id, decisions.c.decided_at > since)
+        .where(cases.c.decision_id == decisions.c.id)
+    )
+    last = connection.execute(in_force.order_by(decisions.c.decided_at.desc()).limit(1)).first()
+    if last is None:
+        return {}
+    together = in_force.where(decisions.c.decided_at == last.decided_at).order_by(decisions.c.id)
+    return {row.decision_id: to_stored(row) for row in connection.execute(together)}
+
+
+def escalate(connection: sa.Connection, case: CaseState) -> None:
+    _change(connection, case, status=CaseStatus.OPEN, escalated=True, **_UNCLAIMED)
+
+
+def skip(connection: sa.Connection, revision: Stored, by: Caller) -> None:
+    own = cases.update().where(cases.c.revision_id == revision.id)
+    connection.execute(own.values(skipped_by=by.id))
+
+
+def add_complaint(
+    connection: sa.Connection, revision: Stored, complaint: Complaint, now: datetime
+) -> bool:
+    """Whether it is new: a reporter reports a text once, and its author appeals once."""
+    add = insert(connection, complaints).values(
+        revision_id=revision.id,
+        kind=complaint.kind,
+        reporter=complaint.reporter,
+        reason=complaint.reason,
+        filed_at=now,
+    )
+    return bool(connection.scalar(add.on_conflict_do_nothing().returning(complaints.c.kind)))
+
+
+def complaints_of(connection: sa.Connection, revision: Stored, limit: int) -> list[Complaint]:
+    """The appeal first, and then the newest reports."""
+    query = complaints.select().where(complaints.c.revision_id == revision.id).limit(limit)
+    return [
+        Complaint(kind=CaseKind(row.kind), reporter=row.reporter, reason=row.reason)
+        for row in connection.execute(
+            query.order_by(complaints.c.kind, complaints.c.filed_at.desc())
         )
-    )
+    ]
+
+
+def reopen(
+    connection: sa.Connection, case: CaseState, kind: CaseKind, now: datetime, due: datetime
+) -> None:
+    """An open case keeps its version, or a stream of reports would stop anyone deciding it."""
+    if case.status is CaseStatus.OPEN:
+        change = cases.update().where(cases.c.id == case.id)
+        connection.execute(change.values(kind=kind, deadline=min(due, case.deadline)))
+    else:
+        fresh = {"opened_at": now, "deadline": due, "escalated": False, "skipped_by": None}
+        _change(connection, case, status=CaseStatus.OPEN, kind=kind, **fresh)
+
+
+def _change(connection: sa.Connection, case: CaseState, **values: Any) -> None:
+    change = cases.update().where(cases.c.id == case.id)
+    connection.execute(change.values(version=cases.c.version + 1, **values))

@@ -12,6 +12,7 @@ from moderation.domain.errors import ConfigError, StoreError
 from moderation.settings import Settings, home
 from moderation.store.migrate import migrate
 
+Connection = sa.Connection  # for the layers above, which only pass it on
 _WAIT_SECONDS = 30
 _URL_FORMS = "database_url should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
 

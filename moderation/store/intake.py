@@ -8,24 +8,28 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from moderation.domain.cases import CaseStatus
 from moderation.domain.posts import PostStatus, Submission
+from moderation.store.clauses import insert
 from moderation.store.schema import cases, posts, revisions
+
+_Latest = tuple[int, str | None, str | None]  # a revision's number, text and author
 
 
 def add_posts(connection: sa.Connection, batch: Sequence[Submission], now: datetime) -> list[str]:
     """The posts' ids. A text that repeats a post's latest one adds nothing; another is an edit."""
     ids = [_post_id(post) for post in batch]
-    known = _create_missing(connection, dict(zip(ids, batch, strict=True)))
+    firsts = dict(zip(ids[::-1], batch[::-1], strict=True))
+    known = _create_missing(connection, firsts)
     latest = _lock_latest(connection, known) if known else {}
     added, edited = [], {}
     for post_id, post in zip(ids, batch, strict=True):
-        number, text = latest.get(post_id, (0, None))
+        number, text, author = latest.get(post_id, (0, None, post.author))
         if text != post.text:
-            latest[post_id] = number + 1, post.text
-            added.append({"post_id": post_id, "number": number + 1, "text": post.text})
+            latest[post_id] = number + 1, post.text, author
+            place = {"community": post.community, "channel": post.channel, "author": author}
+            added.append({"post_id": post_id, "number": number + 1, "text": post.text, **place})
             if number:
                 edited[post_id] = number + 1
     if added:
@@ -53,7 +57,6 @@ def _create_missing(connection: sa.Connection, batch: dict[str, Submission]) -> 
     """Returns the ids that were there already."""
     if not batch:
         return []
-    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     rows = [
         {
             "id": post_id,
@@ -66,7 +69,8 @@ def _create_missing(connection: sa.Connection, batch: dict[str, Submission]) -> 
         # Every writer takes its rows in the same order, so that two cannot deadlock.
         for post_id, post in sorted(batch.items())
     ]
-    created = connection.scalars(insert(posts).on_conflict_do_nothing().returning(posts.c.id), rows)
+    add = insert(connection, posts).on_conflict_do_nothing()
+    created = connection.scalars(add.returning(posts.c.id), rows)
     return list(batch.keys() - set(created))
 
 
@@ -77,15 +81,15 @@ def lock_posts(connection: sa.Connection, ids: Sequence[str]) -> dict[str, int]:
     return {row.id: row.latest_revision for row in locked}
 
 
-def _lock_latest(connection: sa.Connection, ids: list[str]) -> dict[str, tuple[int, str | None]]:
+def _lock_latest(connection: sa.Connection, ids: list[str]) -> dict[str, _Latest]:
     # Two statements: only one that starts after the lock sees the edit that it waited for.
     lock_posts(connection, ids)
     query = (
-        sa.select(revisions.c.post_id, revisions.c.number, revisions.c.text)
+        sa.select(*revisions.c["post_id", "number", "text", "author"])
         .join(posts)
         .where(posts.c.id.in_(ids), revisions.c.number == posts.c.latest_revision)
     )
-    return {row.post_id: (row.number, row.text) for row in connection.execute(query)}
+    return {row.post_id: (row.number, row.text, row.author) for row in connection.execute(query)}
 
 
 def _note_edits(connection: sa.Connection, numbers: dict[str, int]) -> None:
@@ -98,5 +102,5 @@ def _note_edits(connection: sa.Connection, numbers: dict[str, int]) -> None:
     connection.execute(
         cases.update()
         .where(cases.c.revision_id.in_(outdated), cases.c.status != CaseStatus.DECIDED)
-        .values(status=CaseStatus.SUPERSEDED)
+        .values(status=CaseStatus.SUPERSEDED, version=cases.c.version + 1)
     )

@@ -30,6 +30,7 @@ metadata = sa.MetaData(
     }
 )
 
+# Users too: for them `secret_hash` is their password's.
 keys = sa.Table(
     "keys",
     metadata,
@@ -39,6 +40,35 @@ keys = sa.Table(
     sa.Column("secret_hash", sa.Text, nullable=False, unique=True),
     sa.Column("created_at", UtcDateTime, nullable=False),
     sa.Column("revoked_at", UtcDateTime),
+    sa.Column("kind", sa.Text, nullable=False, server_default="key"),
+    sa.Column("communities", sa.JSON(none_as_null=True)),
+)
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("token_hash", sa.Text, primary_key=True),
+    sa.Column("key_id", sa.ForeignKey("keys.id"), nullable=False),
+    sa.Column("expires_at", UtcDateTime, nullable=False),
+)
+
+invitations = sa.Table(
+    "invitations",
+    metadata,
+    sa.Column("token_hash", sa.Text, primary_key=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("communities", sa.JSON(none_as_null=True)),
+    sa.Column("invited_by", sa.ForeignKey("keys.id")),
+    sa.Column("only_as_first_admin", sa.Boolean, nullable=False),
+    sa.Column("expires_at", UtcDateTime, nullable=False),
+)
+
+sign_in_attempts = sa.Table(
+    "sign_in_attempts",
+    metadata,
+    sa.Column("name_hash", sa.Text, primary_key=True),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("latest_at", UtcDateTime, nullable=False),
 )
 
 posts = sa.Table(
@@ -64,8 +94,14 @@ revisions = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("leased_until", UtcDateTime),
+    # Copied from the post, so that an index can give a channel's or an author's posts in order.
+    sa.Column("community", sa.Text, nullable=False, server_default=""),
+    sa.Column("channel", sa.Text, nullable=False, server_default=""),
+    sa.Column("author", sa.Text),
     sa.UniqueConstraint("post_id", "number"),
 )
+sa.Index("ix_revisions_channel", *revisions.c["community", "channel", "id"])
+sa.Index("ix_revisions_author", *revisions.c["author", "community", "id"])
 # Written out, because neither database uses a partial index for a bound parameter.
 IS_PENDING = sa.text("status = 'pending'")
 sa.Index(
@@ -83,10 +119,11 @@ verdicts = sa.Table(
     sa.Column("language", sa.Text, nullable=False),
     sa.Column("vote_ratio", sa.Double),
     sa.Column("adversarial", sa.Boolean, nullable=False),
-    # These three explain a verdict to a reader; nothing is looked up by them.
+    # These four explain a verdict to a reader; nothing is looked up by them.
     sa.Column("votes", sa.JSON, nullable=False),
     sa.Column("reasons", sa.JSON, nullable=False),
     sa.Column("spans", sa.JSON, nullable=False),
+    sa.Column("denied_phrases", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("model_version", sa.Text, nullable=False),
     sa.Column("policy_version", sa.Text, nullable=False),
     sa.Column("judged_at", UtcDateTime, nullable=False),
@@ -102,8 +139,27 @@ cases = sa.Table(
     sa.Column("opened_at", UtcDateTime, nullable=False),
     sa.Column("claimed_by", sa.ForeignKey("keys.id")),
     sa.Column("claimed_until", UtcDateTime),
+    sa.Column("kind", sa.Text, nullable=False, server_default="review"),
+    sa.Column("version", sa.Integer, nullable=False, server_default="1"),
+    sa.Column("community", sa.Text, nullable=False, server_default=""),
+    sa.Column("deadline", UtcDateTime),
+    sa.Column("escalated", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("skipped_by", sa.Integer),
+    sa.Column("decision_id", _Serial),
 )
-sa.Index("ix_cases_queue", cases.c.status, cases.c.priority)
+sa.Index("ix_cases_queue", *cases.c["status", "deadline"])
+sa.Index("ix_cases_community", *cases.c["community", "status", "deadline"])
+sa.Index("ix_cases_claimed_by", cases.c.claimed_by)
+
+complaints = sa.Table(
+    "complaints",
+    metadata,
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("reporter", sa.Text, primary_key=True),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("filed_at", UtcDateTime, nullable=False),
+)
 
 # Only ever appended to.
 decisions = sa.Table(
@@ -115,5 +171,57 @@ decisions = sa.Table(
     sa.Column("note", sa.Text),
     sa.Column("key_id", sa.ForeignKey("keys.id"), nullable=False),
     sa.Column("decided_at", UtcDateTime, nullable=False),
+    sa.Column("category", sa.Text),
+    sa.Column("replaces_id", _Serial),  # the decision that an undo puts back in force
 )
 sa.Index("ix_decisions_case_id", decisions.c.case_id)
+sa.Index("ix_decisions_key_id", *decisions.c["key_id", "decided_at"])
+sa.Index("ix_decisions_decided_at", decisions.c.decided_at)
+
+# Triggers refuse every update and deletion.
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("at", UtcDateTime, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("community", sa.Text),
+    sa.Column("post_id", sa.Text),
+    sa.Column("revision_id", _Serial),
+)
+sa.Index("ix_audit_post_id", audit.c.post_id)
+
+# Each policy that has been in force, the latest last.
+policies = sa.Table(
+    "policies",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("content", sa.Text, nullable=False),
+)
+
+# A row for each revision that stands blocked or removed.
+strikes = sa.Table(
+    "strikes",
+    metadata,
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), primary_key=True),
+    sa.Column("post_id", sa.Text, nullable=False),
+    sa.Column("community", sa.Text, nullable=False),
+    sa.Column("author", sa.Text, nullable=False),
+    sa.Column("at", UtcDateTime, nullable=False),
+)
+sa.Index("ix_strikes_author", *strikes.c["author", "community", "at"])
+
+# Counts of verdicts, kept as they are stored, so that the dashboard reads none of them.
+tallies = sa.Table(
+    "tallies",
+    metadata,
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("community", sa.Text, primary_key=True),
+    sa.Column("action", sa.Text, primary_key=True),
+    sa.Column("category", sa.Text, primary_key=True),  # empty for an allowed post
+    sa.Column("evasive", sa.Boolean, primary_key=True),
+    sa.Column("posts", sa.BigInteger, nullable=False),
+)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field
 
-from moderation.domain.cases import Outcome
+from moderation.domain.cases import MAX_NOTE_CHARACTERS, Outcome
 from moderation.domain.posts import (
     MAX_BATCH_POSTS,
     MAX_NAME_CHARACTERS,
@@ -12,9 +12,7 @@ from moderation.domain.posts import (
     Submission,
     storable,
 )
-from moderation.domain.verdicts import Verdict
-
-_MAX_NOTE_CHARACTERS = 4_000
+from moderation.domain.verdicts import Category, Verdict
 
 
 def _text(value: Any) -> Any:
@@ -27,7 +25,7 @@ def _name(value: Any) -> Any:
 
 
 Text = Annotated[str, Field(max_length=MAX_POST_CHARACTERS), BeforeValidator(_text)]
-Note = Annotated[str, Field(max_length=_MAX_NOTE_CHARACTERS), BeforeValidator(_text)]
+Note = Annotated[str, Field(max_length=MAX_NOTE_CHARACTERS), BeforeValidator(_text)]
 Name = Annotated[str, Field(max_length=MAX_NAME_CHARACTERS), BeforeValidator(_name)]
 
 
@@ -58,11 +56,23 @@ class NewPosts(Body, frozen=True):
 
 class Texts(Body, frozen=True):
     texts: list[Text] = Field(max_length=MAX_BATCH_POSTS)
+    community: Name | None = None
+    channel: Name | None = None
 
 
 class NewDecision(Body, frozen=True):
     decision: Outcome
     note: Note | None = Field(None, validation_alias=AliasChoices("note", "reason"))
+    category: Category | None = None
+    version: int | None = None
+
+
+class Appeal(Body, frozen=True):
+    reason: Note | None = None
+
+
+class Report(Appeal, frozen=True):
+    reporter: Name | None = None
 
 
 class Accepted(BaseModel):

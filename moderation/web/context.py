@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from moderation.detect.moderator import Moderator
-from moderation.domain.keys import Caller, Role
+from moderation.domain.callers import Caller, Role
 from moderation.service.access import identify
+from moderation.service.live_policy import LivePolicy
+from moderation.service.review import Review
 from moderation.settings import Settings
 from moderation.store.database import Database
 
@@ -18,8 +19,11 @@ from moderation.store.database import Database
 class Running:
     settings: Settings
     database: Database
-    moderator: Moderator
+    live: LivePolicy
     wake: Callable[[], None]
+
+    def review(self, moderator: Caller) -> Review:
+        return Review(self.database, moderator, self.settings.review)
 
 
 async def _running(request: Request) -> Running:

@@ -1,52 +1,70 @@
-"""Every refusal is `{"detail": "..."}`, naming the cause and never repeating the request."""
+"""Every refusal names its cause and never repeats the request."""
 
 import logging
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from moderation.domain.errors import ConflictError, NotFoundError, StoreError
+from moderation.domain import errors
 from moderation.domain.posts import storable
 from moderation.settings import describe_errors
 
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
 _LONGEST_DETAIL = 1_000
+_STATUSES: dict[type[Exception], int] = {
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.InputError: 422,
+}
 
 logger = logging.getLogger(__name__)
 
 
-def add_refusals(app: FastAPI) -> None:
-    app.add_middleware(_limit_body)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        if isinstance(error.body, bytes):
-            return _problem(415, "send the body as JSON, with `Content-Type: application/json`")
-        return _problem(422, describe_errors(error.errors()))
-
-    @app.exception_handler(NotFoundError)
-    async def missing(_: Request, error: NotFoundError) -> JSONResponse:
-        return _problem(404, str(error))
-
-    @app.exception_handler(ConflictError)
-    async def stale(_: Request, error: ConflictError) -> JSONResponse:
-        return _problem(409, str(error))
-
-    @app.exception_handler(StoreError)
-    async def unavailable(_: Request, error: StoreError) -> JSONResponse:
-        logger.error("%s", error)
-        return _problem(503, "the database cannot be reached; try again", {"Retry-After": "5"})
+class Refusal(NamedTuple):
+    status: int
+    detail: str
+    headers: Mapping[str, str] | None = None
 
 
-def _problem(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    # A detail can name a key that the caller made up.
-    return JSONResponse({"detail": storable(detail[:_LONGEST_DETAIL])}, status, headers)
+def answer_refusals(app: FastAPI, answer: Callable[[Request, Refusal], Response]) -> None:
+    async def refuse(request: Request, error: Exception) -> Response:
+        refusal = refusal_of(error)
+        # A detail can name a key that the caller made up.
+        return answer(request, refusal._replace(detail=storable(refusal.detail[:_LONGEST_DETAIL])))
+
+    others = (AnyHTTPException, RequestValidationError, errors.TooSoonError, errors.StoreError)
+    for kind in (*_STATUSES, *others):
+        app.add_exception_handler(kind, refuse)
 
 
-def _limit_body(app: ASGIApp) -> ASGIApp:
+def refusal_of(error: Exception) -> Refusal:
+    match error:
+        case AnyHTTPException():
+            return Refusal(error.status_code, error.detail, error.headers)
+        case RequestValidationError(body=bytes()):
+            return Refusal(415, "send the body as JSON, with `Content-Type: application/json`")
+        case RequestValidationError():
+            return Refusal(422, describe_errors(error.errors()))
+        case errors.TooSoonError():
+            return Refusal(429, str(error), {"Retry-After": str(error.seconds)})
+        case errors.StoreError():
+            logger.error("%s", error)
+            return Refusal(503, "the database cannot be reached; try again", {"Retry-After": "5"})
+    return Refusal(_STATUSES[type(error)], str(error))
+
+
+def as_json(_: Request, refusal: Refusal) -> Response:
+    return JSONResponse({"detail": refusal.detail}, refusal.status, refusal.headers)
+
+
+def limit_body(app: ASGIApp) -> ASGIApp:
     """Starlette has such a limit too, but its answer does not say what the limit is."""
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:

@@ -2,9 +2,10 @@
 
 from fastapi import APIRouter, Response
 
-from moderation.domain.cases import Decision
+from moderation.domain.callers import Caller
+from moderation.domain.cases import CaseKind, Choice, Complaint, Decision
 from moderation.domain.posts import Case, Post, storable
-from moderation.service import review
+from moderation.service.complain import complain
 from moderation.service.look_up import look_up
 from moderation.service.submit import submit
 from moderation.web import bodies
@@ -19,29 +20,62 @@ router = APIRouter(
 
 
 @router.post("/v1/posts", status_code=202, tags=["posts"])
-def submit_post(post: bodies.NewPost, service: Service, _: AsPlatform) -> bodies.Accepted:
+def submit_post(post: bodies.NewPost, service: Service, caller: AsPlatform) -> bodies.Accepted:
     """Store a post to be judged. Its `external_id` with another text is an edit."""
-    [post_id] = submit(service.database, [post.submission()], service.wake)
+    [post_id] = submit(service.database, caller, [post.submission()], service.wake)
     return bodies.Accepted(id=post_id)
 
 
 @router.post("/v1/posts/batch", status_code=202, tags=["posts"])
-def submit_posts(batch: bodies.NewPosts, service: Service, _: AsPlatform) -> bodies.AcceptedBatch:
+def submit_posts(
+    batch: bodies.NewPosts, service: Service, caller: AsPlatform
+) -> bodies.AcceptedBatch:
     """Store all of the posts or none. The ids come back in their order."""
     posts = [post.submission() for post in batch.posts]
-    return bodies.AcceptedBatch(ids=submit(service.database, posts, service.wake))
+    return bodies.AcceptedBatch(ids=submit(service.database, caller, posts, service.wake))
 
 
 @router.get("/v1/posts/{post_id}", tags=["posts"])
-def read_post(post_id: str, service: Service, _: AsAnyone) -> Post:
+def read_post(post_id: str, service: Service, caller: AsAnyone) -> Post:
     """A post with its verdict, which is null until it is judged, and its earlier texts."""
-    return look_up(service.database, storable(post_id))
+    return look_up(service.database, caller, storable(post_id), service.live.policy().strikes)
+
+
+@router.post("/v1/posts/{post_id}/report", status_code=202, tags=["cases"])
+def report_post(
+    post_id: str, body: bodies.Report, service: Service, caller: AsPlatform
+) -> bodies.Accepted:
+    """File a user's report, and get the id of the case that it opens."""
+    report = Complaint(kind=CaseKind.REPORT, reporter=body.reporter or "", reason=body.reason or "")
+    return _file(report, post_id, service, caller)
+
+
+@router.post("/v1/posts/{post_id}/appeal", status_code=202, tags=["cases"])
+def appeal_post(
+    post_id: str, body: bodies.Appeal, service: Service, caller: AsPlatform
+) -> bodies.Accepted:
+    """File the author's appeal, and get the id of the case that it opens."""
+    return _file(
+        Complaint(kind=CaseKind.APPEAL, reason=body.reason or ""), post_id, service, caller
+    )
+
+
+def _file(complaint: Complaint, post_id: str, service: Service, caller: Caller) -> bodies.Accepted:
+    settings = service.settings.review
+    return bodies.Accepted(
+        id=complain(service.database, caller, storable(post_id), complaint, settings)
+    )
 
 
 @router.post("/v1/check", tags=["posts"])
-def check_texts(body: bodies.Texts, service: Service, _: AsAnyone) -> bodies.Verdicts:
+def check_texts(body: bodies.Texts, service: Service, caller: AsAnyone) -> bodies.Verdicts:
     """Judge texts at once, and store nothing."""
-    return bodies.Verdicts(verdicts=service.moderator.check(body.texts))
+    community, channel = body.community or "", body.channel or ""
+    caller.narrowed_to(community)
+    moderator = service.live.moderator()
+    return bodies.Verdicts(
+        verdicts=moderator.check(body.texts, community=community, channel=channel)
+    )
 
 
 @router.post(
@@ -51,9 +85,8 @@ def check_texts(body: bodies.Texts, service: Service, _: AsAnyone) -> bodies.Ver
     responses={204: {"description": "No case is waiting"}},
 )
 def claim_case(service: Service, moderator: AsModerator) -> Case | Response:
-    """Take the open case with the highest score. It is yours until `claimed_until`."""
-    case = review.claim(service.database, moderator, service.settings.review)
-    return case or Response(status_code=204)
+    """Take the open case that is due first. It is yours until `claimed_until`."""
+    return service.review(moderator).claim() or Response(status_code=204)
 
 
 @router.post("/v1/cases/{case_id}/decision", tags=["cases"])
@@ -61,7 +94,8 @@ def decide_case(
     case_id: str, body: bodies.NewDecision, service: Service, moderator: AsModerator
 ) -> Decision:
     """409 if the case is decided, another moderator holds it, or its post has been edited."""
-    return review.decide(service.database, moderator, storable(case_id), body.decision, body.note)
+    choice = Choice(outcome=body.decision, category=body.category, note=body.note)
+    return service.review(moderator).decide_case(storable(case_id), choice, body.version)
 
 
 @router.get("/healthz", tags=["service"])

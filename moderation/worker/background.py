@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from functools import partial
 
-from moderation.detect.moderator import Moderator
 from moderation.service.judge import judge_batch
+from moderation.service.live_policy import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
 
 
-def background_job(
-    settings: Settings, database: Database, moderator: Moderator
-) -> Callable[[], bool]:
+def background_job(settings: Settings, database: Database, live: LivePolicy) -> Callable[[], bool]:
     """Without a broker it judges them itself; with one it wakes a worker."""
     if settings.broker_url is None:
-        return partial(judge_batch, database, moderator.check, settings.queue)
+        return partial(judge_batch, database, live.moderator, settings)
 
     from moderation.worker.broker import celery_app, wake
 

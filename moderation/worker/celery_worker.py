@@ -11,6 +11,7 @@ from moderation.detect.bundle import Bundle
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import StoreError
 from moderation.service.judge import judge_batch
+from moderation.service.live_policy import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.broker import JUDGE, celery_app, wake
@@ -30,7 +31,7 @@ def run_worker(settings: Settings, concurrency: int | None) -> int:
         """ONNX Runtime and database pools do not survive a fork, so each child makes its own."""
         database = Database(settings)
         moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
-        return partial(judge_batch, database, moderator.check, settings.queue)
+        return partial(judge_batch, database, LivePolicy(moderator, database).moderator, settings)
 
     def judge() -> None:
         try:

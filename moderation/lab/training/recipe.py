@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveIn
 
 from moderation.detect.bundle import Cascade
 from moderation.domain.verdicts import Category, Language
-from moderation.settings import read_toml, validated
+from moderation.settings import parse_toml, read_text, validated
 
 SHIPPED_RECIPE = Path(__file__).with_name("recipe.toml")
 
@@ -61,4 +61,4 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
 
 
 def read_recipe(path: Path) -> Recipe:
-    return validated(Recipe, read_toml(path), path)
+    return validated(Recipe, parse_toml(read_text(path), path), path)

@@ -1,0 +1,79 @@
+"""`moderation keys` and `moderation users`."""
+
+from contextlib import AbstractContextManager, closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from moderation.domain.callers import CallerKind, Grant, Role
+
+if TYPE_CHECKING:
+    from moderation.store.database import Database
+
+keys = typer.Typer(no_args_is_help=True, help="Manage the API's keys.")
+users = typer.Typer(no_args_is_help=True, help="Manage the console's users.")
+
+_Role = Annotated[Role, typer.Option(help="What they may do.")]
+_Communities = Annotated[
+    list[str] | None, typer.Option(help="Confine them to this community; repeat it for several.")
+]
+
+
+@keys.command()
+def create(name: str, role: _Role = Role.PLATFORM, community: _Communities = None) -> None:
+    """Print a new key. Only its hash is stored, so it cannot be shown again."""
+    from moderation.service.access import create_key
+
+    with _database() as database:
+        typer.echo(create_key(database, name, _grant(role, community)))
+
+
+@users.command()
+def invite(
+    role: _Role = Role.MODERATOR,
+    community: _Communities = None,
+    address: Annotated[str, typer.Option(help="Where they reach the server.")] = (
+        "http://127.0.0.1:8000"
+    ),
+) -> None:
+    """Print a link that makes one user. It works for two days."""
+    from moderation.service import sign_in
+    from moderation.web.console.account import invitation_link
+
+    with _database() as database:
+        typer.echo(invitation_link(address, sign_in.invite(database, _grant(role, community))))
+
+
+def _add_listing_and_revoking(group: typer.Typer, kind: CallerKind) -> None:
+    @group.command("list")
+    def list_() -> None:
+        """Show each one's role, name and communities."""
+        from moderation.service.access import list_callers
+
+        with _database() as database:
+            for caller in list_callers(database, kind):
+                where = f"  (in {', '.join(caller.communities)})" if caller.communities else ""
+                typer.echo(f"{caller.role:<11}{caller.name}{where}")
+
+    @group.command()
+    def revoke(name: str) -> None:
+        """Refuse one from now on."""
+        from moderation.service import access
+
+        with _database() as database:
+            access.revoke(database, kind, name)
+
+
+_add_listing_and_revoking(keys, CallerKind.KEY)
+_add_listing_and_revoking(users, CallerKind.USER)
+
+
+def _grant(role: Role, communities: list[str] | None) -> Grant:
+    return Grant(role=role, communities=tuple(communities) if communities else None)
+
+
+def _database() -> AbstractContextManager["Database"]:
+    from moderation.settings import load_settings
+    from moderation.store.database import Database
+
+    return closing(Database(load_settings()))

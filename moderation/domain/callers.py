@@ -1,0 +1,46 @@
+"""Who is calling: a program with a key, or a user of the console."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from moderation.domain.errors import ForbiddenError
+
+Communities = tuple[str, ...] | None  # None stands for all of them
+
+
+class Role(StrEnum):
+    PLATFORM = "platform"
+    MODERATOR = "moderator"
+    ADMIN = "admin"
+
+
+class CallerKind(StrEnum):
+    KEY = "key"
+    USER = "user"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Grant:
+    role: Role
+    communities: Communities = None
+
+    def sees(self, community: str) -> bool:
+        return self.communities is None or community in self.communities
+
+    def require_sight(self, community: str) -> None:
+        if not self.sees(community):
+            raise ForbiddenError("name a community to which you have been given access")
+
+    def narrowed_to(self, community: str | None) -> Communities:
+        """The one that is asked for, or with none, all that may be seen."""
+        if not community:
+            return self.communities
+        self.require_sight(community)
+        return (community,)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Caller(Grant):
+    id: int
+    kind: CallerKind
+    name: str

@@ -1,0 +1,32 @@
+"""A platform files a user's report or an author's appeal."""
+
+from datetime import UTC, datetime
+
+from moderation.domain.audit import Entry, Event
+from moderation.domain.callers import Caller
+from moderation.domain.cases import Complaint, deadline
+from moderation.service.look_up import visible
+from moderation.settings import ReviewSettings
+from moderation.store import audit, cases, history
+from moderation.store.cases import NewCase
+from moderation.store.database import Database
+
+_LEAST_SEVERITY = 0.5
+
+
+def complain(
+    database: Database, caller: Caller, post_id: str, complaint: Complaint, settings: ReviewSettings
+) -> str:
+    """Returns the case's id. A repeat reopens nothing, so that it is safe to send again."""
+    with database.writing() as connection:
+        now, hours = datetime.now(UTC), settings.deadline_hours
+        post = visible(history.latest_revision(connection, post_id), caller)
+        verdict = history.find_verdict(connection, post.id)
+        severity = max(verdict.score if verdict else 0, _LEAST_SEVERITY)
+        new = NewCase(post, complaint.kind, severity)
+        case = cases.lock_cases(connection, [new], now, hours)[post]
+        if cases.add_complaint(connection, post, complaint, now):
+            if not case.edited:
+                cases.reopen(connection, case, complaint.kind, now, deadline(now, severity, hours))
+            audit.record(connection, Entry.about(post, now, caller.name, Event(complaint.kind)))
+    return case.id

@@ -1,0 +1,49 @@
+"""The lists that a moderator leafs through, each within their communities."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from moderation.domain.audit import Entry
+from moderation.domain.callers import Caller
+from moderation.domain.listings import Filters, Line
+from moderation.service.waves import grouped
+from moderation.store import audit, lines, queue
+from moderation.store.database import Database
+
+PAGE = 50
+_GROUPED = 300
+_EXPORTED_AT_ONCE = 5_000
+
+
+class Waiting(NamedTuple):
+    waves: list[list[Line]]
+    more: bool  # whether cases wait beyond these
+
+
+def waiting(database: Database, caller: Caller, filters: Filters) -> Waiting:
+    with database.reading() as connection:
+        first = queue.waiting(connection, caller, filters, _GROUPED + 1)
+    waves = grouped(first[:_GROUPED], PAGE)
+    return Waiting(waves, sum(map(len, waves)) < len(first))
+
+
+def browse(
+    database: Database, caller: Caller, filters: Filters, before: int | None
+) -> tuple[list[Line], int | None]:
+    with database.reading() as connection:
+        return lines.browse(connection, caller.communities, filters, before, PAGE)
+
+
+def audit_page(
+    database: Database, caller: Caller, before: int | None, limit: int = PAGE
+) -> dict[int, Entry]:
+    with database.reading() as connection:
+        return audit.entries(connection, caller.communities, limit, before=before)
+
+
+def whole_audit(database: Database, caller: Caller) -> Iterator[dict[int, Entry]]:
+    """A slow download holds no connection between its pages."""
+    before = None
+    while page := audit_page(database, caller, before, _EXPORTED_AT_ONCE):
+        yield page
+        before = min(page)

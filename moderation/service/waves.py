@@ -1,0 +1,41 @@
+"""Group the near-identical posts of a spam wave."""
+
+from collections.abc import Sequence
+
+import regex
+from rapidfuzz import fuzz, process
+
+from moderation.domain.listings import LISTED_CHARACTERS, Line
+
+_ALIKE = 88  # of 100
+# Spammers vary their numbers, emoji and punctuation first.
+_VARIED = regex.compile(r"\P{L}+")
+
+
+def copies_of(line: Line, others: Sequence[Line]) -> list[Line]:
+    return _alike(line, {other: _gist(other) for other in others})
+
+
+def grouped(lines: Sequence[Line], most: int) -> list[list[Line]]:
+    """Each group stands where its first post did."""
+    left = {line: _gist(line) for line in lines}
+    groups: list[list[Line]] = []
+    while left and len(groups) < most:
+        first = next(iter(left))
+        del left[first]
+        groups.append([first, *_alike(first, left)])
+        for copy in groups[-1][1:]:
+            del left[copy]
+    return groups
+
+
+def _alike(line: Line, gists: dict[Line, str | None]) -> list[Line]:
+    found = process.extract_iter(_gist(line), gists, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+    return [other for _, _, other in found if other.community == line.community]
+
+
+def _gist(line: Line) -> str | None:
+    """None for a text that may have been cut short, since its rest could say anything."""
+    if len(line.text) >= LISTED_CHARACTERS:
+        return None
+    return _VARIED.sub("", line.restored or line.text).casefold() or line.text

@@ -1,0 +1,1 @@
+"""The review console: pages rendered on the server, and one small script for the keys."""

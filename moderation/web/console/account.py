@@ -1,0 +1,89 @@
+"""Signing in and out, joining by invitation, and preferences."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from moderation.domain.errors import ConflictError, ForbiddenError, InputError, TooSoonError
+from moderation.service import sign_in as door
+from moderation.web.bodies import Name
+from moderation.web.console.forms import Fields
+from moderation.web.console.pages import Render, link, redirect
+from moderation.web.console.preferences import PREFERENCES_COOKIE, Preferences
+from moderation.web.console.visitors import HOME, SESSION_COOKIE, new_token, set_cookie
+from moderation.web.context import Service
+from moderation.web.refusals import refusal_of
+
+router = APIRouter()
+_A_YEAR = 365 * 24 * 3600
+_Back = Annotated[str, Query(pattern=f"^{HOME}/")]
+
+
+class Credentials(Fields, frozen=True):
+    name: Name
+    password: Name
+
+
+def invitation_link(address: str, invitation: str) -> str:
+    return address.rstrip("/") + link(f"/join/{invitation}")
+
+
+@router.get("/sign-in")
+async def sign_in_page(render: Render) -> Response:
+    return render("sign-in", typed="")
+
+
+@router.post("/sign-in")
+def sign_in(
+    form: Annotated[Credentials, Form()],
+    request: Request,
+    service: Service,
+    render: Render,
+    back: _Back = f"{HOME}/",
+) -> Response:
+    try:
+        token = door.sign_in(service.database, form.name.strip(), form.password)
+    except (ForbiddenError, TooSoonError) as error:
+        return render("sign-in", refusal_of(error), typed=form.name)
+    return _with_session(request, RedirectResponse(back, 303), token)
+
+
+@router.post("/sign-out")
+def sign_out(request: Request, service: Service) -> Response:
+    door.sign_out(service.database, request.cookies[SESSION_COOKIE])
+    return _with_session(request, redirect("/sign-in"), new_token())
+
+
+@router.get("/join/{invitation}")
+def join_page(invitation: str, service: Service, render: Render) -> Response:
+    grant = door.invited_as(service.database, invitation)
+    return render("join", grant=grant, typed="", shortest=door.SHORTEST_PASSWORD)
+
+
+@router.post("/join/{invitation}")
+def join(
+    invitation: str,
+    form: Annotated[Credentials, Form()],
+    request: Request,
+    service: Service,
+    render: Render,
+) -> Response:
+    try:
+        token = door.join(service.database, invitation, form.name.strip(), form.password)
+    except (InputError, ConflictError) as error:
+        grant, shortest = door.invited_as(service.database, invitation), door.SHORTEST_PASSWORD
+        return render("join", refusal_of(error), grant=grant, typed=form.name, shortest=shortest)
+    return _with_session(request, redirect("/"), token)
+
+
+@router.post("/preferences")
+async def prefer(form: Annotated[Preferences, Form()], request: Request, back: _Back) -> Response:
+    response = RedirectResponse(back, 303)
+    set_cookie(request, response, PREFERENCES_COOKIE, form.as_cookie(), _A_YEAR)
+    return response
+
+
+def _with_session(request: Request, response: Response, token: str) -> Response:
+    set_cookie(request, response, SESSION_COOKIE, token)
+    return response

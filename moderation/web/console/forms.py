@@ -1,0 +1,41 @@
+"""What several of the console's forms and addresses carry."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, model_validator
+
+from moderation.domain.cases import CaseKind
+from moderation.domain.listings import Filters
+from moderation.domain.verdicts import Action, Category
+from moderation.web.bodies import Name
+
+RowId = Annotated[int, Field(ge=1, lt=2**63)]
+
+
+class Fields(BaseModel, frozen=True):
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, sent: dict[str, Any]) -> dict[str, Any]:
+        """A browser sends the fields left empty too, and each line break as two characters."""
+        return {
+            name: value.replace("\r\n", "\n") if isinstance(value, str) else value
+            for name, value in sent.items()
+            if value != ""
+        }
+
+
+class Narrowing(Fields, frozen=True):
+    community: Name | None = None
+    author: Name | None = None
+    search: Name | None = None
+    category: Category | None = None
+    action: Action | None = None
+    kind: CaseKind | None = None
+    escalated: bool = False
+    before: RowId | None = None
+
+    def query(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"before"})
+
+    def filters(self) -> Filters:
+        return Filters(**self.query())

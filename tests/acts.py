@@ -1,0 +1,50 @@
+"""A platform and its moderators, through the service layer."""
+
+import sqlalchemy as sa
+
+from moderation.domain.callers import Grant, Role
+from moderation.domain.policy import Strikes
+from moderation.domain.posts import Submission
+from moderation.service import access
+from moderation.service.judge import judge_batch
+from moderation.service.look_up import look_up
+from moderation.service.review import Review
+from moderation.service.submit import submit
+from moderation.settings import ReviewSettings, Settings
+from moderation.store import history
+
+ANYWHERE = Grant(role=Role.ADMIN)
+
+
+def send(database, *texts, **fields):
+    posts = [Submission(text=text, **fields) for text in texts]
+    return submit(database, ANYWHERE, posts, lambda: None)
+
+
+def drain(database, moderator, **queue):
+    settings = Settings(queue=queue)
+    while judge_batch(database, lambda: moderator, settings):
+        pass
+
+
+def read(database, post_id):
+    return look_up(database, ANYWHERE, post_id, Strikes())
+
+
+def revision_id(database, post_id):
+    with database.reading() as connection:
+        return history.latest_revision(connection, post_id).id
+
+
+def caller(database, name, role="moderator", communities=None):
+    grant = Grant(role=Role(role), communities=communities)
+    return access.identify(database, access.create_key(database, name, grant))
+
+
+def reviewer(database, name, role="moderator", communities=None, **settings):
+    return Review(database, caller(database, name, role, communities), ReviewSettings(**settings))
+
+
+def count(database, table):
+    with database.reading() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(table))
