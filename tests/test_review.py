@@ -88,6 +88,13 @@ def test_a_graver_case_is_due_sooner_but_an_old_one_is_not_starved():
     assert deadline(now - timedelta(hours=24), 0.0, 24) < deadline(now, 1.0, 24)
 
 
+def test_a_threat_comes_before_swearing(database, lenient):
+    texts = ["holy shit, what a goal", "I will find you and break your legs"]
+    send(database, *texts)
+    drain(database, lenient)
+    assert [case.text for case in iter(reviewer(database, "mo").claim, None)] == texts[::-1]
+
+
 def test_a_skipped_case_goes_to_others_and_an_escalated_one_to_admins(database, lenient):
     send(database, INSULT)
     drain(database, lenient)

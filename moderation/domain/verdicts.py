@@ -14,6 +14,18 @@ class Category(StrEnum):
     GAMBLING = "gambling"
 
 
+# How much it matters that a moderator sees such a post soon.
+_GRAVITY = {
+    Category.THREAT: 1.0,
+    Category.HATE: 0.9,
+    Category.ABUSE: 0.8,
+    Category.SEXUAL: 0.8,
+    Category.SPAM: 0.7,
+    Category.GAMBLING: 0.7,
+    Category.PROFANITY: 0.3,
+}
+
+
 class Action(StrEnum):
     ALLOW = "allow"
     REVIEW = "review"
@@ -76,6 +88,10 @@ class Verdict:
     @property
     def category(self) -> Category:
         return Category(max(self.scores, key=self.scores.__getitem__))
+
+    @property
+    def severity(self) -> float:
+        return max(self.scores[category] * gravity for category, gravity in _GRAVITY.items())
 
     @property
     def evasive(self) -> bool:

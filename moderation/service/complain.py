@@ -22,7 +22,7 @@ def complain(
         now, hours = datetime.now(UTC), settings.deadline_hours
         post = visible(history.latest_revision(connection, post_id), caller)
         verdict = history.find_verdict(connection, post.id)
-        severity = max(verdict.score if verdict else 0, _LEAST_SEVERITY)
+        severity = max(verdict.severity if verdict else 0, _LEAST_SEVERITY)
         new = NewCase(post, complaint.kind, severity)
         case = cases.lock_cases(connection, [new], now, hours)[post]
         if cases.add_complaint(connection, post, complaint, now):

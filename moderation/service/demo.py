@@ -6,8 +6,9 @@ from importlib.resources import files
 from random import Random
 
 from moderation.detect.moderator import Moderator
-from moderation.domain.callers import Caller, Grant, Role
+from moderation.domain.callers import Grant, Role
 from moderation.domain.cases import CaseKind, Choice, Complaint, Outcome
+from moderation.domain.policy import Policy
 from moderation.domain.posts import Submission
 from moderation.service.access import create_key, identify
 from moderation.service.complain import complain
@@ -24,10 +25,11 @@ _DAYS = 14
 def fill_demo(database: Database, moderator: Moderator, settings: ReviewSettings) -> None:
     samples = tomllib.loads(files(__package__).joinpath("demo.toml").read_text("utf-8"))
     caller = identify(database, create_key(database, "demo", Grant(role=Role.ADMIN)))
-    assert isinstance(caller, Caller)
+    assert caller
     rng, now, review = Random(0), datetime.now(UTC), Review(database, caller, settings)
+    sampling = Policy(sample=0.15)
 
-    def post(community: str, text: str, at: datetime, **fields: str) -> str:
+    def post(community: str, text: str, at: datetime, policy: Policy, **fields: str) -> str:
         own = samples[community]
         fields = {"author": rng.choice(own["authors"]), "channel": own["channel"], **fields}
         with database.writing() as connection:
@@ -37,7 +39,7 @@ def fill_demo(database: Database, moderator: Moderator, settings: ReviewSettings
             stored = history.latest_revision(connection, post_id)
             assert stored
             verdicts = verdicts_for([stored], moderator)
-            record(connection, verdicts, moderator.policy, at, settings.deadline_hours)
+            record(connection, verdicts, policy, at, settings.deadline_hours)
         return post_id
 
     for days_ago in range(_DAYS - 1, 0, -1):
@@ -45,16 +47,18 @@ def fill_demo(database: Database, moderator: Moderator, settings: ReviewSettings
             texts = rng.sample(own["harmless"], rng.randint(4, 10)) + rng.sample(own["rude"], 2)
             rng.shuffle(texts)
             for minutes, text in enumerate(texts):
-                post(community, text, now - timedelta(days=days_ago, minutes=60 - minutes))
+                post(
+                    community, text, now - timedelta(days=days_ago, minutes=60 - minutes), sampling
+                )
     while case := review.claim():
         rude = case.text in samples[case.community]["rude"] and rng.random() < 0.8
         review.decide_case(case.id, Choice(outcome=Outcome.REMOVE if rude else Outcome.APPROVE))
 
-    for community, own in samples.items():
-        for minutes_ago, today in zip(range(400, 0, -20), own["today"], strict=False):
-            at = now - timedelta(minutes=minutes_ago)
-            fields = {name: today[name] for name in ("author", "external_id") if name in today}
-            post_id = post(community, today["text"], at, **fields)
-            for kind in today.keys() & {CaseKind.REPORT, CaseKind.APPEAL}:
-                complaint = Complaint(kind=CaseKind(kind), reason=today[kind])
-                complain(database, caller, post_id, complaint, settings)
+    today = [(community, each) for community, own in samples.items() for each in own["today"]]
+    for left, (community, each) in zip(range(len(today), 0, -1), today, strict=True):
+        fields = {name: each[name] for name in ("author", "external_id") if name in each}
+        at = now - timedelta(minutes=15 * left)
+        post_id = post(community, each["text"], at, moderator.policy, **fields)
+        for kind in each.keys() & {CaseKind.REPORT, CaseKind.APPEAL}:
+            complaint = Complaint(kind=CaseKind(kind), reason=each[kind])
+            complain(database, caller, post_id, complaint, settings)

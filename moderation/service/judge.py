@@ -82,9 +82,11 @@ def record(
     for post, verdict in verdicts.items():
         rules = policy.rules_at(post.community, post.channel)
         if verdict.needs_review:
-            new.append(NewCase(post, CaseKind.REVIEW, verdict.score))
-        elif not verdict.flagged and post.author not in rules.exempt:
-            new += [NewCase(post, CaseKind.SAMPLE, 0.0)] if random.random() < rules.sample else []
+            new.append(NewCase(post, CaseKind.REVIEW, verdict.severity))
+        elif (
+            not (verdict.flagged or post.author in rules.exempt) and random.random() < rules.sample
+        ):
+            new.append(NewCase(post, CaseKind.SAMPLE, 0.0))
     cases.open_cases(connection, new, now, deadline_hours)
     blocked = [post for post, verdict in verdicts.items() if verdict.action is Action.BLOCK]
     strikes.strike(connection, blocked, now)
