@@ -4,7 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
@@ -31,6 +31,18 @@ class ReviewSettings(BaseModel, frozen=True, extra="forbid"):
     deadline_hours: float = Field(24, gt=0, le=8760)
 
 
+class SupportModel(BaseModel, frozen=True, extra="forbid"):
+    model: str
+    harmful: tuple[str, ...] = Field(min_length=1)  # its labels that count as a flag
+    language: Literal["zh", "en"] | None = None
+
+
+class DetectorSettings(BaseModel, frozen=True, extra="forbid"):
+    restorer: bool = True
+    auxiliary: str | None = None  # a TextAttack recipe; by default, our own variants
+    support: tuple[SupportModel, ...] = ()
+
+
 class Settings(
     BaseSettings,
     frozen=True,
@@ -43,6 +55,7 @@ class Settings(
     broker_url: SecretStr | None = None
     model: Path | None = None
     threads: int | None = Field(None, ge=1, le=256)
+    detector: DetectorSettings = DetectorSettings()
     policy: Policy = Policy()
     queue: QueueSettings = QueueSettings()
     review: ReviewSettings = ReviewSettings()
@@ -134,7 +147,7 @@ def describe_errors(
 
 def _keys_at(model: Any, place: list[str]) -> list[str]:
     for key in place:
-        # A table such as `thresholds` is a dict whose values are all of one model.
-        is_table = hasattr(model, "__args__")
-        model = model.__args__[-1] if is_table else model.model_fields[key].annotation
+        # A table such as `thresholds` is a dict or tuple whose values are all of one model.
+        inner = [kind for kind in get_args(model) if kind is not ...]
+        model = inner[-1] if inner else model.model_fields[key].annotation
     return list(model.model_fields)

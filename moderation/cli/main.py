@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from moderation.cli import backtest, callers, check, evaluate, serve, train
+from moderation.cli import attack, backtest, callers, check, evaluate, serve, train
 from moderation.domain.errors import ModerationError
 
 # Typer's own tracebacks can show local variables, which hold posts and secrets.
@@ -17,6 +17,7 @@ for command in (
     serve.worker,
     backtest.backtest,
     evaluate.evaluate,
+    attack.attack,
     train.train,
 ):
     app.command()(command)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from moderation.domain.errors import ConfigError
+from moderation.extras import needing
 
-_DEBIAN_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
+DEBIAN_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
 
 
 def train(
@@ -18,15 +18,11 @@ def train(
         Path | None, typer.Option(help="The folder for checkpoints; OUT.work by default.")
     ] = None,
     recipe: Annotated[Path | None, typer.Option(help="A changed copy of recipe.toml.")] = None,
-    font: Annotated[Path, typer.Option(help="A font with Chinese characters.")] = _DEBIAN_FONT,
+    font: Annotated[Path, typer.Option(help="A font with Chinese characters.")] = DEBIAN_FONT,
 ) -> None:
     """Train a model bundle from nothing. Run it again to resume."""
-    try:
+    with needing("train"):
         from moderation.lab.training.pipeline import Training
-    except ModuleNotFoundError as error:
-        raise ConfigError(
-            f'training needs {error.name}: run `pip install ".[train]"` in the project\'s folder'
-        ) from None
     from moderation.lab.training.recipe import SHIPPED_RECIPE, read_recipe
     from moderation.lab.training.tables import Tables
 

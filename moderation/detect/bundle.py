@@ -18,7 +18,7 @@ from moderation.domain.errors import BundleError
 from moderation.domain.verdicts import Category, Language
 from moderation.settings import describe_errors
 
-FORMAT = 2  # since 2, a second opinion may take `marks` beside `pieces`
+FORMAT = 2  # 1 had no translator, no synonyms, and no `marks` for a second opinion
 SHIPPED_BUNDLE = Path(__file__).parent.parent / "model"
 HEADS = ("harmful", *map(str, Category))  # the outputs of every classifier, in order
 
@@ -27,12 +27,29 @@ VOCABULARY = "vocabulary.json"
 READINGS = "readings.npz"
 WORD_PAIRS = "word-pairs.npz"
 RESTORER = "restorer.onnx"
+TRANSLATOR_ENCODER = "translator-encoder.onnx"
+TRANSLATOR_DECODER = "translator-decoder.onnx"
 CLASSIFIER = "classifier.onnx"
+BEAM = 3  # the words that a translator offers at each step
 
 
 def second_opinion_files(language: Language) -> tuple[str, str]:
     """The network and its tokenizer."""
     return f"second-opinion-{language}.onnx", f"second-opinion-{language}.json"
+
+
+FILES = (
+    *(
+        VOCABULARY,
+        READINGS,
+        WORD_PAIRS,
+        RESTORER,
+        TRANSLATOR_ENCODER,
+        TRANSLATOR_DECODER,
+        CLASSIFIER,
+    ),
+    *(name for language in Language for name in second_opinion_files(language)),
+)
 
 
 class Line(BaseModel, frozen=True):

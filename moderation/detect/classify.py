@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from moderation.detect import bundle
-from moderation.detect.restore import Restoration
+from moderation.detect.restoration import Restoration
 from moderation.detect.runtime import Floats, Network, sigmoid
 from moderation.detect.second_opinion import SecondOpinions
 from moderation.detect.vocabulary import Vocabulary

@@ -1,29 +1,24 @@
 """Put a post to the vote: when it is needed, which words count, and what their variants are."""
 
-from random import Random
-
 import numpy as np
 
-from moderation.detect.classify import Assessment, Classifier, to_scores
+from moderation.detect.classify import Assessment, to_scores
 from moderation.detect.decide import Bars
-from moderation.detect.readings import DELETE, JOIN, KEEP, Readings
-from moderation.detect.restore import Restoration
+from moderation.detect.model import Model
+from moderation.detect.readings import DELETE, JOIN, KEEP
+from moderation.detect.restoration import Restoration
 from moderation.detect.runtime import sigmoid
+from moderation.detect.variants import as_keys
 from moderation.detect.vote import vote
 from moderation.domain.policy import VoteSettings
 from moderation.domain.verdicts import WordVote
-from moderation.text.respell import respell
-from moderation.text.words import is_han, is_latin
 
 _PLAUSIBLE = 0.05
 
 
 class EvasionCheck:
-    def __init__(
-        self, classifier: Classifier, readings: Readings, bars: Bars, settings: VoteSettings
-    ) -> None:
-        self._classifier = classifier
-        self._readings = readings
+    def __init__(self, model: Model, bars: Bars, settings: VoteSettings) -> None:
+        self._model = model
         self._bars = bars
         # A flagged post is caught already, so it gets no more than one word's predictions.
         brief = {"budget": min(settings.budget, settings.variants)}
@@ -53,15 +48,23 @@ class EvasionCheck:
 
         def target(texts: list[list[str]]) -> list[bool]:
             # Only the fast network reads the variants; a second opinion stands as it was given.
-            logits = window.logits + self._classifier.read(texts)[0] - window.fast
+            logits = window.logits + self._model.classifier.read(texts)[0] - window.fast
             return list(map(bool, self._bars.severity(to_scores(logits))))
 
+        def variants(place: int) -> list[list[str]]:
+            # A flagged post is not asked what else it could mean: few readings of an insult insult.
+            readings = [] if flagged else self._other_readings(restoration, first + place)
+            return readings or self._model.auxiliary(window.keys, place)
+
+        supports = [
+            each for each in self._model.supports if each.language in (None, window.language)
+        ]
         tallies = vote(
             window.keys,
             flagged,
             importance=(sigmoid(window.evidence) + suspicion).tolist(),
-            variants=lambda place: self._variants(restoration, first + place, flagged),
-            voters=[target],
+            variants=variants,
+            voters=[target, *supports],
             settings=settings,
         )
         votes = []
@@ -73,20 +76,12 @@ class EvasionCheck:
             )
         return tuple(votes), any(tally.overturns for tally in tallies)
 
-    def _variants(self, restoration: Restoration, place: int, flagged: bool) -> list[list[str]]:
-        """What else the writer may have meant by a word, or else other spellings of it."""
+    def _other_readings(self, restoration: Restoration, place: int) -> list[list[str]]:
+        """What else the writer may have meant by a word that looks disguised."""
+        if not restoration.disguised[place]:
+            return []
         key, source = restoration.words[place].key, restoration.sources[place]
         readings, chances = restoration.readings[source], restoration.chances[source]
         slots = [slot for slot in np.argsort(-chances, kind="stable") if slot not in (DELETE, JOIN)]
-        others = {self._readings.word(readings[slot]): chances[slot] for slot in slots}
-        alike = [word for word in others if word and key not in (word, *word)]
-        # A flagged post is not asked what else it could mean: few readings of an insult insult.
-        suspect = not flagged and restoration.disguised[place]
-        plausible = [word for word in alike if suspect and others[word] >= _PLAUSIBLE]
-        if plausible or not is_latin(key):
-            return [list(word) if is_han(word) else [word] for word in plausible or alike]
-        rng = Random(key)
-        spellings = dict.fromkeys(
-            respell(key, rng) for _ in range(2 * self._settings[flagged].variants)
-        )
-        return [[spelling] for spelling in spellings if spelling != key and spelling.isalnum()]
+        words = (self._model.readings.word(readings[s]) for s in slots if chances[s] >= _PLAUSIBLE)
+        return as_keys(word for word in dict.fromkeys(words) if word and key not in (word, *word))

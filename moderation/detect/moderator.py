@@ -5,7 +5,8 @@ from copy import copy
 from typing import Self
 
 from moderation.detect.bundle import Bundle
-from moderation.detect.ruling import Model, Ruling
+from moderation.detect.model import Model
+from moderation.detect.ruling import Ruling
 from moderation.detect.runtime import in_threads, thread_count
 from moderation.detect.windows import by_length
 from moderation.domain.errors import InputError
@@ -24,7 +25,7 @@ class Moderator:
 
     def __init__(self, settings: Settings | None = None) -> None:
         settings = settings or load_settings()
-        self._model = Model(Bundle(settings.model))
+        self._model = Model(Bundle(settings.model), settings.detector)
         self._threads = thread_count(settings.threads)
         self._rulings: dict[Place, Ruling] = {}
         self.policy = settings.policy
@@ -40,8 +41,6 @@ class Moderator:
         self, texts: Iterable[str], *, community: str = "", channel: str = ""
     ) -> list[Verdict]:
         """One verdict a text, in order. None depends on the other texts."""
-        if isinstance(texts, str | bytes):
-            raise InputError("check() takes a list of texts: write check([text])")
         # All are vetted first, so that a bad one is refused before any time is spent.
         return self._check(list(_vetted(texts)), self.policy.place(community, channel))
 
@@ -60,6 +59,10 @@ class Moderator:
                 batch, characters = [], 0
         yield from self._check(batch, place)
 
+    def restore(self, texts: Iterable[str]) -> list[str]:
+        """Only undo the disguises, for a classifier of your own."""
+        return [each.text() for each in self._model.restorer.restore(list(_vetted(texts)))]
+
     def _check(self, texts: list[str], place: Place) -> list[Verdict]:
         if place not in self._rulings:
             self._rulings[place] = Ruling(self._model, self.policy, place)
@@ -76,6 +79,8 @@ class Moderator:
 
 
 def _vetted(texts: Iterable[object]) -> Iterator[str]:
+    if isinstance(texts, str | bytes):
+        raise InputError("give a list of texts, as in check([text])")
     for index, text in enumerate(texts):
         if not isinstance(text, str):
             raise InputError(f"texts[{index}] should be a str, not {type(text).__name__}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from moderation.detect.restore import Restoration
+from moderation.detect.restoration import Restoration
 from moderation.detect.vocabulary import Vocabulary
 from moderation.detect.word_pairs import WordPairs
 from moderation.text.fold import fold

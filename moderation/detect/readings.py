@@ -35,6 +35,7 @@ class Readings:
         self.joins: dict[str, int] = dict(
             zip(arrays["join_keys"].tolist(), arrays["join_words"].tolist(), strict=True)
         )
+        self._synonyms = arrays.get("synonyms", np.zeros((len(vocabulary.words), 0), np.int32))
         self._speller = Speller([word for word in vocabulary.ids if is_latin(word) and word[1:]])
         self._slots = lru_cache(CACHED_WORDS)(self._word_slots)
 
@@ -52,6 +53,15 @@ class Readings:
 
     def word(self, reading: int) -> str:
         return self.vocabulary.words[reading // LINKS]
+
+    def alikes(self, key: str) -> list[str]:
+        """The words that sound or look like one, the likeliest first."""
+        listed = self.table[self.rows[key]].tolist() if key in self.rows else []
+        return [word for word in map(self.word, listed) if word and key not in (word, *word)]
+
+    def synonyms(self, key: str) -> list[str]:
+        ids = self._synonyms[self.vocabulary.ids.get(key, PADDING)].tolist()
+        return [self.vocabulary.words[each] for each in ids if each]
 
     def _joined(self, words: Sequence[Word], place: int) -> int:
         first, last = words[place], words[join_end(words, place)]

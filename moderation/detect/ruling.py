@@ -5,31 +5,20 @@ from itertools import accumulate, compress
 
 import numpy as np
 
-from moderation.detect.bundle import HEADS, Bundle
-from moderation.detect.classify import Assessment, Classifier, to_scores
+from moderation.detect.bundle import HEADS
+from moderation.detect.classify import Assessment, to_scores
 from moderation.detect.decide import ACTIONS, Bars
 from moderation.detect.evasion import EvasionCheck
 from moderation.detect.language import language_of
+from moderation.detect.model import Model
 from moderation.detect.phrases import Found, Phrases
-from moderation.detect.restore import Restoration, Restorer
+from moderation.detect.restoration import Restoration
 from moderation.detect.runtime import Floats
 from moderation.detect.spans import evidence_in, spans_of
 from moderation.domain.policy import Place, Policy
 from moderation.domain.verdicts import Action, Language, SpanKind, Verdict, WordVote
 
 _DECIMALS = 5
-
-
-class Model:
-    """The parts of a bundle, loaded once for every policy."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        self.version = bundle.version
-        self.readings = bundle.readings()
-        self.vocabulary = self.readings.vocabulary
-        self.word_pairs = bundle.word_pairs()
-        self.restorer = Restorer(bundle, self.readings, self.word_pairs)
-        self.classifier = Classifier(bundle, self.vocabulary)
 
 
 class Ruling:
@@ -40,7 +29,7 @@ class Ruling:
         self._bars = Bars(rules)
         self._allowed = Phrases(rules.allowed_phrases, model.vocabulary, model.word_pairs)
         self._denied = Phrases(rules.denied_phrases, model.vocabulary, model.word_pairs)
-        self._evasion = EvasionCheck(model.classifier, model.readings, self._bars, policy.vote)
+        self._evasion = EvasionCheck(model, self._bars, policy.vote)
 
     def verdicts(self, texts: list[str]) -> Iterator[Verdict]:
         posts = list(map(self._with_phrases, self._model.restorer.restore(texts)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from moderation.detect.classify import Assessment
-from moderation.detect.restore import Restoration
+from moderation.detect.restoration import Restoration
 from moderation.domain.verdicts import Span, SpanKind
 from moderation.text.fold import Folded
 

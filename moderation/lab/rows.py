@@ -3,7 +3,7 @@
 import gzip
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -53,6 +53,14 @@ def read_rows(path: Path) -> Iterator[Row]:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def append_rows(path: Path, rows: Iterable[Row]) -> None:
+    try:
+        with path.open("a", encoding="utf-8") as stream:
+            stream.writelines(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def _open(path: Path) -> TextIO:

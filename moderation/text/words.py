@@ -5,7 +5,7 @@ A word is one Han character, one run of letters with any symbols inside it, or o
 
 import math
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,6 +31,7 @@ _WORD = regex.compile(
     | (?<symbol> [^\s\p{DI}\p{EMod}] ) \g<symbol>*
     """.replace("LETTER", r"[\p{Latin}0-9]")
 )
+_BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
 
 
@@ -48,6 +49,11 @@ def is_han(key: str) -> bool:
 def is_latin(key: str) -> bool:
     """Whether a key is ASCII with a letter in it, as `you` and `1d10t` are."""
     return key.isascii() and key.islower()
+
+
+def joined(keys: Iterable[str]) -> str:
+    """Words as a text, with no spaces beside Han characters."""
+    return _BESIDE_HAN.sub("", " ".join(keys))
 
 
 def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:

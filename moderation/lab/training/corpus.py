@@ -91,13 +91,11 @@ def gather(
         if not words or too_long or fragment:
             continue
         scarce = draft.source != "material" and any(row.labels.get(kind) for kind in _SCARCE)
-        chinese = any(is_han(word.key) for word in words)
-        language = Language.CHINESE if chinese else Language.ENGLISH
         examples.append(
             Example(
                 words=words[:WINDOW_WORDS],
                 targets=targets,
-                language=Language.OTHER if draft.foreign else language,
+                language=Language.OTHER if draft.foreign else _language(words),
                 source=draft.source,
                 weight=source.weight * draft.share * (_SCARCE_BOOST if scarce else 1),
                 held_out=zlib.crc32(draft.family.encode()) / 2**32 < recipe.held_out,
@@ -105,6 +103,24 @@ def gather(
             )
         )
     return examples
+
+
+def plain_example(text: str, targets: Sequence[float], source: str = "") -> Example:
+    """A text as it stands, with its first targets and none of `gather`'s additions."""
+    words = split_words(fold(text).text, {})[:WINDOW_WORDS]
+    return Example(
+        words=words,
+        targets=tuple(targets),
+        language=_language(words),
+        source=source,
+        weight=1,
+        held_out=False,
+        artificial=False,
+    )
+
+
+def _language(words: Sequence[Word]) -> Language:
+    return Language.CHINESE if any(is_han(word.key) for word in words) else Language.ENGLISH
 
 
 def draw(

@@ -1,19 +1,17 @@
 """Disguise training text as people do, and remember what each written word stands for."""
 
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
 
-from moderation.detect.links import LINKS, SHAPE_GRADES, Link
 from moderation.detect.readings import Readings
+from moderation.lab.stand_ins import FILLERS, stand_ins
 from moderation.lab.training.material import Lexicon
 from moderation.lab.training.reading_table import aligned
 from moderation.lab.training.word_counts import WordCounts
 from moderation.text.respell import respell
 from moderation.text.words import Word, is_han, is_latin, split_words
 
-_FILLERS = [*"**..--__//~|·+=#@^、,。'`丶丨灬★☆●♥❤✨🌟🔥①→"]
 # (the chance for a telling word, the chance for any other): aimed, light and heavy disguises
 _STYLES = [(0.85, 0.02), (0.85, 0.02), (0.5, 0.1), (0.7, 0.35)]
 
@@ -34,12 +32,12 @@ class Disguiser:
     def __init__(self, readings: Readings, lexicon: Lexicon, word_counts: WordCounts) -> None:
         self._lexicon = lexicon
         self._telling = word_counts.telling
-        self._stand_ins = _stand_ins(readings, word_counts.counts)
+        self._stand_ins = stand_ins(readings, word_counts.counts)
 
     def disguise(self, words: Sequence[Word], rng: Random) -> Disguised:
         telling_chance, other_chance = rng.choice(_STYLES)
         filler_chance = rng.choice([0, 0, 0, 0, 0.1, 0.3, 0.9])
-        filler = rng.choice([rng.choice(_FILLERS), None])
+        filler = rng.choice([rng.choice(FILLERS), None])
         entries = {found.start: (found, entry) for found, entry in self._lexicon.find(words)}
         in_entry = {place for found, _ in entries.values() for place in found}
         # A writer tends to stay with a few tricks.
@@ -60,7 +58,7 @@ class Disguiser:
                 pieces, place = [(written, word.key)], place + 1
             after_han = touching and is_han(word.key) and is_han(result.words[-1].key)
             if after_han and rng.random() < max(filler_chance, 0.08 * telling):
-                result.add(Word(filler or rng.choice(_FILLERS), 0, 0), "", touching=True)
+                result.add(Word(filler or rng.choice(FILLERS), 0, 0), "", touching=True)
             for written, meant in pieces:
                 _write(result, written, meant, word.titled, touching)
         return result
@@ -103,30 +101,3 @@ _TRICKS = {
     "initial": 0.6,
     "split": 0.6,
 }
-
-
-def _stand_ins(readings: Readings, counts: Counter[str]) -> dict[str, dict[str, dict[str, float]]]:
-    """The table of readings turned round: character -> trick -> stand-in -> weight."""
-    found: defaultdict[str, defaultdict[str, dict[str, float]]] = defaultdict(
-        lambda: defaultdict(dict)
-    )
-    named = {Link.SLANG: "slang", Link.PINYIN: "pinyin", Link.INITIAL: "initial"}
-    for written, row in readings.rows.items():
-        for reading in filter(None, readings.table[row].tolist()):
-            link = reading % LINKS
-            options = found[readings.word(reading)]
-            if link in named:
-                options[named[link]][written] = 1
-                continue
-            sound, shape = divmod(link - Link.CHARACTER, SHAPE_GRADES)
-            if shape and sound:
-                options["both"][written] = shape * (counts[written] + 1) ** 0.2
-            elif shape > 1:
-                options["shape"][written] = shape**3 * (counts[written] + 1) ** 0.2
-            elif sound:
-                # Keyboards offer common characters first.
-                options["sound"][written] = sound**3 * (counts[written] + 0.3) ** 0.5
-    for written, word in readings.joins.items():
-        if is_han(written) and len(readings.vocabulary.words[word]) == 1:
-            found[readings.vocabulary.words[word]]["split"][written] = 1
-    return {word: dict(options) for word, options in found.items() if is_han(word)}

@@ -10,6 +10,9 @@ import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 
+from moderation.detect.bundle import CLASSIFIER
+from moderation.detect.vocabulary import FEATURES
+
 
 def export(
     network: torch.nn.Module,
@@ -52,6 +55,15 @@ def export(
             )
     finally:
         logging.disable(logging.NOTSET)
+
+
+def word_input(slots: int) -> tuple[torch.Tensor, Sequence[str | None]]:
+    return torch.ones(3, 9, slots, dtype=torch.int32), ["texts", "words", None]
+
+
+def export_classifier(network: torch.nn.Module, folder: Path) -> None:
+    inputs, outputs = {"features": word_input(FEATURES)}, ["logits", "evidence"]
+    export(network, inputs, outputs, folder / CLASSIFIER, quantise=["Gather"])
 
 
 def _without_traces(model: onnx.ModelProto) -> onnx.ModelProto:

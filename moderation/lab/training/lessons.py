@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from moderation.detect.links import LINKS, Link
 from moderation.detect.readings import DELETE, JOIN, KEEP, Readings
 from moderation.detect.second_opinion import to_pieces
-from moderation.detect.vocabulary import UNKNOWN
+from moderation.detect.vocabulary import PADDING, UNKNOWN
 from moderation.detect.windows import WINDOW_WORDS, by_length
 from moderation.domain.verdicts import Language
 from moderation.lab.training.corpus import Example
@@ -21,6 +21,7 @@ from moderation.lab.training.fit import label_loss
 from moderation.lab.training.material import Lexicon
 from moderation.lab.training.networks import ClassifierNetwork, RestorerNetwork
 from moderation.lab.training.pretrained import SecondOpinionNetwork, padded
+from moderation.lab.training.translator import TranslatorNetwork
 from moderation.text.words import is_han
 
 _UNMARKED = -100
@@ -37,11 +38,23 @@ class Lessons:
     lexicon: Lexicon
     disguiser: Disguiser
 
+    def to_restore(self, batch: Sequence[Example], rng: Random) -> list[Disguised]:
+        return [self._shown(example, rng, harmful=0.75, harmless=0.4) for example in batch]
+
+    def translator_loss(
+        self, network: TranslatorNetwork, batch: Sequence[Example], rng: Random
+    ) -> Tensor:
+        meant = nn.functional.pad(self.features(batch)[..., 0], (0, 1))
+        # The first padding is the end of the text, which it must write too.
+        marked = nn.functional.pad(meant != PADDING, (1, -1), value=True)
+        chances: Tensor = network(self.features(self.to_restore(batch, rng)), meant)
+        return -chances[marked].sum() / 256
+
     def restorer_loss(
         self, network: RestorerNetwork, batch: Sequence[Example], rng: Random
     ) -> Tensor:
-        shown = [self._shown(example, rng, harmful=0.75, harmless=0.4) for example in batch]
-        features = self._features(shown)
+        shown = self.to_restore(batch, rng)
+        features = self.features(shown)
         slots = self.readings.encode([text.words for text in shown])
         answers = np.full(slots.shape[:2], _UNMARKED)
         for row, (example, text) in enumerate(zip(batch, shown, strict=True)):
@@ -57,11 +70,15 @@ class Lessons:
         marks = torch.from_numpy(answers).flatten()
         return nn.functional.nll_loss(chances.flatten(0, 1), marks, reduction="sum") / 256
 
+    def plain_loss(self, network: ClassifierNetwork, batch: Sequence[Example], _: Random) -> Tensor:
+        """On the texts as they are, as TextShield trains its classifiers."""
+        return label_loss(network(self.features(batch))[0][:, : len(batch[0].targets)], batch) / 64
+
     def classifier_loss(
         self, network: ClassifierNetwork, batch: Sequence[Example], rng: Random
     ) -> Tensor:
         shown = [self._shown(example, rng, harmful=0.35, harmless=0.3) for example in batch]
-        features = self._features(shown)
+        features = self.features(shown)
         # Forgetting some meanings makes the network lean on sound and shape as well.
         meanings = features[..., 0]
         meanings[(torch.rand(meanings.shape) < _FORGOTTEN) & (meanings != 0)] = UNKNOWN
@@ -108,7 +125,7 @@ class Lessons:
             return self._shown(example, rng, harmful=harmful, harmless=harmless)
         return Disguised(disguised.words[:longest], disguised.meant[:longest])
 
-    def _features(self, shown: Sequence[Disguised]) -> Tensor:
+    def features(self, shown: Sequence[Disguised | Example]) -> Tensor:
         keys = [[word.key for word in text.words] for text in shown]
         return torch.from_numpy(self.readings.vocabulary.encode(keys))
 

@@ -76,10 +76,10 @@ def export_transformer(network: nn.Module, path: Path, inputs: Sequence[str] = (
 
 
 def meaning_vectors(
-    words: Sequence[str], size: int, sources: Mapping[Language, Pretrained]
+    words: Sequence[str], others: Tensor, sources: Mapping[Language, Pretrained]
 ) -> Tensor:
-    """Each language's pretrained word vectors, cut to their `size` principal components."""
-    vectors = torch.randn(len(words), size) * 0.3
+    """Each language's pretrained word vectors, cut to the size of `others`, which fill the rest."""
+    vectors, size = others.clone(), others.shape[1]
     for language, settings in sources.items():
         network = SecondOpinionNetwork(settings)
         table = network.bert.embeddings.word_embeddings.weight

@@ -21,6 +21,8 @@ from moderation.text.words import is_han
 
 _SHAPE_STEPS = torch.tensor([0.3, 0.5, 0.65])  # where one grade of likeness ends
 _CHUNK = 1024
+_SYNONYMS = 4
+_CLOSE = 0.5  # the cosine
 
 
 def build_readings(
@@ -71,6 +73,18 @@ def build_readings(
         "join_keys": np.array(list(joins)),
         "join_words": np.array([vocabulary.ids[word] for word in joins.values()], np.int32),
     }
+
+
+def nearest_words(vocabulary: Vocabulary, meanings: Tensor) -> NDArray[np.int32]:
+    """For each word, the ids of the closest in meaning; 0 where too few are close."""
+    scripts = torch.tensor([word.isalpha() * (1 + word.isascii()) for word in vocabulary.words])
+    vectors = torch.nn.functional.normalize(meanings)
+    found = []
+    for chunk in torch.arange(len(vectors)).split(_CHUNK):
+        likeness = vectors[chunk] @ vectors.T * (scripts[chunk, None] == scripts) * (scripts > 0)
+        best = likeness.scatter(1, chunk[:, None], 0).topk(_SYNONYMS)
+        found.append(best.indices * (best.values >= _CLOSE))
+    return torch.cat(found).numpy().astype(np.int32)
 
 
 def aligned(respelling: str, word: str) -> list[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """The settings of a training run. `recipe.toml` holds the shipped ones and explains them."""
 
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -41,6 +41,13 @@ class Pretrained(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+class Networks(BaseModel, frozen=True, extra="forbid"):
+    embeddings: Literal["pretrained", "word2vec"] = "pretrained"
+    restorer: Literal["one-pass", "translator", "none"] = "one-pass"
+    classifier: Literal["deep-cnn", "textcnn", "bilstm"] = "deep-cnn"
+    fusion: Literal["early", "intermediate", "none"] = "early"
+
+
 class Recipe(BaseModel, frozen=True, extra="forbid"):
     seed: int
     held_out: float = Field(gt=0, lt=1)
@@ -52,6 +59,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     student_rows: PositiveInt
     harmful_share: float = Field(gt=0, lt=1)
     cascade: Cascade
+    networks: Networks = Networks()
     teacher: str | None = None
     second_opinions: dict[Language, Pretrained] = {}
     sources: dict[str, Source] = {}

@@ -19,15 +19,7 @@ _COVERED = (Language.CHINESE, Language.ENGLISH)
 
 def seal(folder: Path, held_out: Sequence[Example], recipe: Recipe) -> str:
     """Returns the bundle's version."""
-    names = [
-        bundle.VOCABULARY,
-        bundle.READINGS,
-        bundle.WORD_PAIRS,
-        bundle.RESTORER,
-        bundle.CLASSIFIER,
-    ]
-    for language, settings in recipe.second_opinions.items():
-        names += bundle.second_opinion_files(language) if settings.rows else ()
+    names = [name for name in bundle.FILES if (folder / name).exists()]
     hashes = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
 
     def write(calibration: dict[Language, Calibration]) -> Bundle:

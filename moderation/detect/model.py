@@ -1,0 +1,41 @@
+"""The parts of a bundle and of the vote, loaded once for every policy."""
+
+from typing import TYPE_CHECKING
+
+from moderation.detect import bundle
+from moderation.detect.classify import Classifier
+from moderation.detect.restore import Restorer
+from moderation.detect.translate import Rewriting, Translator
+from moderation.detect.variants import Auxiliary, OwnVariants
+from moderation.extras import needing
+from moderation.settings import DetectorSettings
+
+if TYPE_CHECKING:
+    from moderation.detect.optional.support import Support
+
+
+class Model:
+    def __init__(self, files: bundle.Bundle, settings: DetectorSettings) -> None:
+        self.version = files.version
+        self.readings = files.readings()
+        self.vocabulary = self.readings.vocabulary
+        self.word_pairs = files.word_pairs()
+        self.restorer = self._restorer(files) if settings.restorer else Rewriting(self.vocabulary)
+        self.classifier = Classifier(files, self.vocabulary)
+        self.auxiliary: Auxiliary = OwnVariants(self.readings)
+        self.supports: list[Support] = []
+        if settings.auxiliary:
+            with needing("attack"):
+                from moderation.detect.optional.recipes import RecipeVariants
+            self.auxiliary = RecipeVariants(settings.auxiliary)
+        if settings.support:
+            with needing("train"):
+                from moderation.detect.optional import support
+            self.supports = list(map(support.Support, settings.support))
+
+    def _restorer(self, files: bundle.Bundle) -> Restorer | Rewriting:
+        if bundle.RESTORER in files.manifest.files:
+            return Restorer(files, self.readings, self.word_pairs)
+        if bundle.TRANSLATOR_ENCODER in files.manifest.files:
+            return Rewriting(self.vocabulary, Translator(files, self.vocabulary))
+        return Rewriting(self.vocabulary)

@@ -1,0 +1,1 @@
+"""Parts of the vote that need an extra. Each is imported only if the configuration names it."""

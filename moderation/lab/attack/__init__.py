@@ -1,0 +1,1 @@
+"""Attack a model through TextAttack. It needs the `attack` extra."""

@@ -1,0 +1,135 @@
+"""What all the networks of a run share: the vocabulary, first embeddings and lessons."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+from pypinyin.constants import PHRASES_DICT
+from torch import Tensor, nn
+
+from moderation.detect import bundle
+from moderation.detect.readings import Readings
+from moderation.detect.vocabulary import PADDING, SOUND_BUCKETS, UNKNOWN, Vocabulary
+from moderation.detect.word_pairs import count_pairs
+from moderation.lab.training.corpus import Example
+from moderation.lab.training.disguise import Disguiser
+from moderation.lab.training.encoders import MEANING_SIZE, SOUND_SIZE, Embeddings
+from moderation.lab.training.fit import batched, fit
+from moderation.lab.training.glyphs import learn_shapes
+from moderation.lab.training.lessons import Lessons
+from moderation.lab.training.material import Lexicon
+from moderation.lab.training.pretrained import meaning_vectors
+from moderation.lab.training.reading_table import build_readings, nearest_words
+from moderation.lab.training.recipe import Recipe
+from moderation.lab.training.tables import Tables
+from moderation.lab.training.word2vec import word2vec
+from moderation.lab.training.word_counts import WordCounts, choose_vocabulary, count_words
+
+
+@dataclass(frozen=True, kw_only=True)
+class Groundwork:
+    examples: Sequence[Example]
+    lexicon: Lexicon
+    tables: Tables
+    font: Path
+    recipe: Recipe
+    work: Path
+
+    @cached_property
+    def word_counts(self) -> WordCounts:
+        return count_words(self.examples, self.lexicon)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(choose_vocabulary(self.word_counts, self.lexicon, self.recipe))
+
+    @cached_property
+    def shapes(self) -> Tensor:
+        return learn_shapes(
+            self.vocabulary.content.glyphs,
+            self.tables.components(),
+            font=self.font,
+            epochs=self.recipe.glyph_epochs,
+            checkpoint=self.work / "glyphs.pt",
+            seed=self.recipe.seed,
+        )
+
+    @cached_property
+    def lessons(self) -> Lessons:
+        readings = Readings(self.vocabulary, self._reading_arrays)
+        return Lessons(readings, self.lexicon, Disguiser(readings, self.lexicon, self.word_counts))
+
+    def embeddings(self) -> Embeddings:
+        """New ones, not yet trained. It seeds torch for the network that takes them."""
+        start = (*self._first_vectors, self.shapes)
+        torch.manual_seed(self.recipe.seed)
+        return Embeddings(*start)
+
+    def write(self, folder: Path) -> None:
+        """The files of a bundle that are no networks."""
+        (folder / bundle.VOCABULARY).write_bytes(self.vocabulary.content.model_dump_json().encode())
+        np.savez_compressed(folder / bundle.READINGS, **self._reading_arrays)
+        np.savez_compressed(folder / bundle.WORD_PAIRS, **self._pair_arrays)
+
+    def fit(
+        self,
+        name: str,
+        network: nn.Module,
+        examples: Sequence[Example],
+        loss: Callable[[Any, Sequence[Example], Random], Tensor],
+        *,
+        words: int,
+        learning_rate: float,
+    ) -> None:
+        fit(
+            network,
+            batched(examples, words, self.rng()),
+            partial(loss, network),
+            learning_rate=learning_rate,
+            checkpoint=self.work / f"{name}.pt",
+            seed=self.recipe.seed,
+        )
+
+    def rng(self) -> Random:
+        return Random(self.recipe.seed)
+
+    @cached_property
+    def _plain_texts(self) -> list[tuple[str, ...]]:
+        plain = (example for example in self.examples if not example.artificial)
+        return list(dict.fromkeys(tuple(word.key for word in example.words) for example in plain))
+
+    @cached_property
+    def _first_vectors(self) -> tuple[Tensor, Tensor]:
+        words, seed = self.vocabulary.words, self.recipe.seed
+        torch.manual_seed(seed)
+        sounds, meanings = (
+            torch.randn(SOUND_BUCKETS, SOUND_SIZE),
+            torch.randn(len(words), MEANING_SIZE) * 0.3,
+        )
+        if self.recipe.networks.embeddings == "pretrained":
+            return meaning_vectors(words, meanings, self.recipe.second_opinions), sounds
+        # A word's first two features are its own id and that of its whole sound.
+        ids = [self.vocabulary.encode([text])[0, :, :2].T.tolist() for text in self._plain_texts]
+        by_meaning, by_sound = zip(*ids, strict=True)
+        return word2vec(by_meaning, meanings, seed), word2vec(by_sound, sounds, seed)
+
+    @cached_property
+    def _reading_arrays(self) -> dict[str, Any]:
+        counts = self.word_counts.counts
+        arrays = build_readings(self.vocabulary, counts, self.shapes, self.lexicon, self.tables)
+        return arrays | {"synonyms": nearest_words(self.vocabulary, self._first_vectors[0])}
+
+    @cached_property
+    def _pair_arrays(self) -> dict[str, Any]:
+        ids = self.vocabulary.ids
+        # The corpus is too small to hold most set phrases, and a dictionary lists them.
+        texts = (*self._plain_texts, *PHRASES_DICT)
+        stream = [
+            word for text in texts for word in (*(ids.get(k, UNKNOWN) for k in text), PADDING)
+        ]
+        return count_pairs(np.array(stream), len(self.vocabulary.words))
