@@ -1,6 +1,7 @@
 """The server programs that the tests start, fetched once from conda-forge into a cache folder."""
 
 import asyncio
+import fcntl
 import os
 from functools import cache
 from pathlib import Path
@@ -18,9 +19,12 @@ def programs() -> Path:
     folder = platformdirs.site_cache_path if AS_ROOT else platformdirs.user_cache_path
     prefix = folder("moderation-test-servers")
     installed = prefix / "installed.txt"
-    if not installed.exists() or installed.read_text() != repr(PACKAGES):
-        asyncio.run(_install(prefix))
-        installed.write_text(repr(PACKAGES))
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with prefix.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # the tests run in several processes
+        if not installed.exists() or installed.read_text() != repr(PACKAGES):
+            asyncio.run(_install(prefix))
+            installed.write_text(repr(PACKAGES))
     return prefix / "bin"
 
 

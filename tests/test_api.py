@@ -10,6 +10,7 @@ from moderation.domain.errors import StoreError
 from moderation.service import access
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.web import openai_api, perspective_api
 from moderation.web.app import create_app
 from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
 from tests.servers import judged
@@ -87,7 +88,8 @@ def test_check_answers_in_order_and_stores_nothing(client):
 @ON_SQLITE
 def test_every_route_wants_a_key_with_its_role(client, database):
     paths = client.get("/openapi.json").json()["paths"]
-    assert {(verb, path) for path in paths for verb in paths[path]} == {*ROLES, ("get", "/healthz")}
+    elsewhere = {("get", "/healthz"), ("post", openai_api.PATH), ("post", perspective_api.PATH)}
+    assert {(verb, path) for path in paths for verb in paths[path]} == {*ROLES, *elsewhere}
     keys = {role: bearer(database, role) for role in ("platform", "moderator")}
     for (verb, path), allowed in ROLES.items():
         for wrong in ("", "Bearer", "Bearer nonsense", "Basic abc"):

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moderation.cli.files import Encoding, Format, LabelColumn, TextColumn
 from moderation.domain.errors import InputError
 from moderation.extras import needing
+from moderation.lab.records import Layout
 
 if TYPE_CHECKING:
     from moderation.lab.attack.report import Report
@@ -34,12 +36,19 @@ def attack(
         Path | None, typer.Option(help="Add the successes to this .jsonl file, as training rows.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    text_column: TextColumn = Layout.text_column,
+    label_column: LabelColumn = Layout.label_column,
+    encoding: Encoding = Layout.encoding,
+    format: Format = None,
 ) -> None:
     """Try to get caught posts past the current model and policy, by disguising them."""
     from moderation.lab.rows import Row, append_rows, read_rows
     from moderation.settings import load_settings
 
-    settings, rows = load_settings(), list(read_rows(file))
+    layout = Layout(
+        text_column=text_column, label_column=label_column, encoding=encoding, format=format
+    )
+    settings, rows = load_settings(), list(read_rows(file, layout))
     if save:
         if save.suffix != ".jsonl":
             raise InputError("--save takes a file whose name ends in .jsonl")

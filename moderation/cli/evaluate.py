@@ -6,20 +6,30 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moderation.cli.files import Encoding, Format, LabelColumn, TextColumn
+from moderation.lab.records import Layout
+
 if TYPE_CHECKING:
     from moderation.lab.evaluate import Report
 
 
 def evaluate(
-    files: Annotated[list[Path], typer.Argument(help="Labelled JSON Lines files.")],
+    files: Annotated[list[Path], typer.Argument(help="Labelled files.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a file.")] = False,
+    text_column: TextColumn = Layout.text_column,
+    label_column: LabelColumn = Layout.label_column,
+    encoding: Encoding = Layout.encoding,
+    format: Format = None,
 ) -> None:
     """Measure the current model and policy on labelled files."""
     from moderation.detect.moderator import Moderator
     from moderation.lab.evaluate import evaluate_file
 
     moderator = Moderator()
-    reports = (evaluate_file(moderator, path) for path in files)
+    layout = Layout(
+        text_column=text_column, label_column=label_column, encoding=encoding, format=format
+    )
+    reports = (evaluate_file(moderator, path, layout) for path in files)
     if as_json:
         for report in reports:
             typer.echo(report.model_dump_json())

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from moderation.detect.runtime import Floats
 from moderation.domain.policy import Rules
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Action, Category, Verdict
 
 ACTIONS = list(Action)  # by severity
 
@@ -29,6 +29,10 @@ class Bars:
         reached = scores[..., 1:, None] >= self._bars
         places: NDArray[np.intp] = (reached * np.arange(len(ACTIONS))).max(-1)
         return places
+
+    def actions(self, verdict: Verdict) -> dict[Category, Action]:
+        places = self.by_category(np.array([verdict.score, *verdict.scores.values()]))
+        return {category: ACTIONS[place] for category, place in zip(Category, places, strict=True)}
 
     def severity(self, scores: Floats) -> NDArray[np.intp]:
         severities: NDArray[np.intp] = self.by_category(scores).max(-1)

@@ -24,6 +24,11 @@ class Grant:
     role: Role
     communities: Communities = None
 
+    @property
+    def only_community(self) -> str:
+        """Whose rules hold where a request cannot name a community."""
+        return self.communities[0] if self.communities and len(self.communities) == 1 else ""
+
     def sees(self, community: str) -> bool:
         return self.communities is None or community in self.communities
 

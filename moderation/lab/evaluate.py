@@ -11,10 +11,11 @@ import regex
 from pydantic import BaseModel
 from rapidfuzz.distance import Levenshtein
 
-from moderation.detect.decide import ACTIONS, Bars
+from moderation.detect.decide import Bars
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Action, Category
+from moderation.lab.records import Layout
 from moderation.lab.rows import read_rows
 
 _HAN = regex.compile(r"\p{Han}")
@@ -51,8 +52,8 @@ class _Outcome(NamedTuple):
     action: Action
 
 
-def evaluate_file(moderator: Moderator, path: Path) -> Report:
-    rows, judged = tee(read_rows(path))
+def evaluate_file(moderator: Moderator, path: Path, layout: Layout) -> Report:
+    rows, judged = tee(read_rows(path, layout))
     overall: list[_Outcome] = []
     by_category: defaultdict[Category, list[_Outcome]] = defaultdict(list)
     restoration = None
@@ -60,19 +61,18 @@ def evaluate_file(moderator: Moderator, path: Path) -> Report:
     for verdict, row in zip(moderator.stream(row.text for row in judged), rows, strict=True):
         if row.harmful is not None:
             overall.append(_Outcome(row.harmful, verdict.score, verdict.action))
-        severities = bars.by_category(np.array([verdict.score, *verdict.scores.values()]))
-        for category, severity in zip(Category, severities, strict=True):
+        for category, action in bars.actions(verdict).items():
             if category in row.labels:
-                outcome = _Outcome(
-                    row.labels[category], verdict.scores[category], ACTIONS[severity]
-                )
+                outcome = _Outcome(row.labels[category], verdict.scores[category], action)
                 by_category[category].append(outcome)
         if row.original is not None:
             restoration = restoration or RestorationErrors()
             restoration.before += _errors(row.text, row.original)
             restoration.after += _errors(verdict.restored, row.original)
     if not (overall or by_category or restoration):
-        raise InputError(f"{path}: no row has `harmful`, `labels` or `original` to measure against")
+        raise InputError(
+            f"{path}: no row has `{layout.label_column}`, `labels` or `original` to measure against"
+        )
     return Report(
         file=str(path),
         categories={name: _figures(by_category[name]) for name in Category if name in by_category},

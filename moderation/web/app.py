@@ -4,19 +4,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
-from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from moderation.detect.moderator import Moderator
 from moderation.service.live_policy import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.web import openai_api, perspective_api, routes
 from moderation.web.console.app import create_console
 from moderation.web.console.visitors import HOME
 from moderation.web.context import Running
-from moderation.web.refusals import answer_refusals, as_json, limit_body
-from moderation.web.routes import router
+from moderation.web.refusals import Refusal, answer_refusals, limit_body
 from moderation.worker.background import background_job
 from moderation.worker.runner import running
 
@@ -39,9 +39,20 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.add_middleware(limit_body)
-    answer_refusals(app, as_json)
-    app.include_router(router)
+    answer_refusals(app, _as_json)
+    for part in (routes, openai_api, perspective_api):
+        app.include_router(part.router)
     app.mount(HOME, create_console())
     for path in ("/", HOME):
         app.get(path, include_in_schema=False)(lambda: RedirectResponse(f"{HOME}/"))
     return app
+
+
+def _as_json(request: Request, refusal: Refusal) -> Response:
+    """Another service's clients expect its errors too."""
+    body = {"detail": refusal.detail}
+    for api in (openai_api, perspective_api):
+        if request.url.path == api.PATH:
+            refusal = refusal._replace(status=400) if refusal.status == 422 else refusal
+            body = api.error_body(refusal)
+    return JSONResponse(body, refusal.status, refusal.headers)

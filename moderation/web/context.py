@@ -35,18 +35,22 @@ Service = Annotated[Running, Depends(_running)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def _requiring(*roles: Role) -> Any:
-    allowed = (*roles, Role.ADMIN)
+def holder(service: Running, key: str | None, how: str, *roles: Role) -> Caller:
+    """The key's holder, who must be an admin or have one of `roles`."""
+    found, allowed = identify(service.database, key) if key else None, (*roles, Role.ADMIN)
+    if found is None:
+        detail = f"send {how}, with a key from `moderation keys create`"
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+    if found.role not in allowed:
+        needed = " or ".join(allowed)
+        raise HTTPException(403, f"this key's role is {found.role}; this needs {needed}")
+    return found
 
+
+def _requiring(*roles: Role) -> Any:
     def caller(service: Service, bearer: _Bearer) -> Caller:
-        found = identify(service.database, bearer.credentials) if bearer else None
-        if found is None:
-            detail = "send `Authorization: Bearer KEY`, with a key from `moderation keys create`"
-            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
-        if found.role not in allowed:
-            needed = " or ".join(allowed)
-            raise HTTPException(403, f"this key's role is {found.role}; this needs {needed}")
-        return found
+        key = bearer.credentials if bearer else None
+        return holder(service, key, "`Authorization: Bearer KEY`", *roles)
 
     return Depends(caller)
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -58,10 +57,6 @@ def refusal_of(error: Exception) -> Refusal:
             logger.error("%s", error)
             return Refusal(503, "the database cannot be reached; try again", {"Retry-After": "5"})
     return Refusal(_STATUSES[type(error)], str(error))
-
-
-def as_json(_: Request, refusal: Refusal) -> Response:
-    return JSONResponse({"detail": refusal.detail}, refusal.status, refusal.headers)
 
 
 def limit_body(app: ASGIApp) -> ASGIApp:

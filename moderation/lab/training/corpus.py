@@ -9,7 +9,7 @@ from random import Random
 
 from moderation.detect.windows import WINDOW_WORDS
 from moderation.domain.verdicts import Category, Language
-from moderation.lab.rows import Row, read_rows
+from moderation.lab.rows import Row
 from moderation.lab.training import labels
 from moderation.lab.training.material import Lexicon, read_messages
 from moderation.lab.training.recipe import Recipe
@@ -17,6 +17,7 @@ from moderation.lab.training.tables import Tables
 from moderation.text.fold import fold
 from moderation.text.words import Word, is_han, split_words
 
+Sources = Sequence[tuple[str, Sequence[Row]]]  # each file's name, and its rows
 _EXPANSIONS = 5
 _INSERTIONS = 4
 _LONGEST = WINDOW_WORDS * 3 // 2
@@ -62,7 +63,7 @@ def source_name(path: Path) -> str:
 
 
 def gather(
-    files: Sequence[Path],
+    sources: Sources,
     recipe: Recipe,
     lexicon: Lexicon,
     tables: Tables,
@@ -70,9 +71,9 @@ def gather(
 ) -> list[Example]:
     rng = Random(recipe.seed)
     drafts = [
-        _Draft(row=row, source=source_name(path), family=row.original or row.text)
-        for path in files
-        for row in read_rows(path)
+        _Draft(row=row, source=name, family=row.original or row.text)
+        for name, rows in sources
+        for row in rows
     ]
     drafts += _from_messages(rng)
     drafts += _insertions(drafts, lexicon, tables, rng)

@@ -12,7 +12,9 @@ from moderation.detect import bundle
 from moderation.detect.second_opinion import Reader
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language
-from moderation.lab.training.corpus import Example, draw, gather
+from moderation.lab.records import Layout
+from moderation.lab.rows import read_rows
+from moderation.lab.training.corpus import Example, draw, gather, source_name
 from moderation.lab.training.distil import distilled
 from moderation.lab.training.encoders import Encoder
 from moderation.lab.training.export import export_classifier
@@ -35,6 +37,7 @@ _NARROWING_ROWS = 900
 @dataclass(frozen=True, kw_only=True)
 class Training:
     files: Sequence[Path]
+    layout: Layout
     tables: Tables
     font: Path
     recipe: Recipe
@@ -59,11 +62,12 @@ class Training:
 
     @cached_property
     def corpus(self) -> list[Example]:
-        teacher = teacher_scores(self.files, self.recipe, self.work / "teacher.jsonl")
+        sources = [(source_name(path), list(read_rows(path, self.layout))) for path in self.files]
+        teacher = teacher_scores(sources, self.recipe, self.work / "teacher.jsonl")
         # The collector would walk the corpus's millions of words again and again.
         gc.disable()
         try:
-            return gather(self.files, self.recipe, self.lexicon, self.tables, teacher)
+            return gather(sources, self.recipe, self.lexicon, self.tables, teacher)
         finally:
             gc.freeze()
             gc.enable()
@@ -165,12 +169,18 @@ class Training:
     def _claim_folders(self) -> None:
         """Refuse to write over a finished bundle, or to resume another run's checkpoints."""
         if not self.files:
-            raise InputError("there are no .jsonl or .jsonl.gz files to train on")
+            raise InputError("there are no files to train on")
         if (self.out / bundle.MANIFEST).exists():
             raise InputError(f"{self.out} holds a finished bundle: name another folder")
         record = self.work / "run.txt"
         try:
-            run = repr([self.recipe, [(path.name, path.stat().st_size) for path in self.files]])
+            run = repr(
+                [
+                    self.recipe,
+                    self.layout,
+                    [(path.name, path.stat().st_size) for path in self.files],
+                ]
+            )
             for folder in (self.out, self.work):
                 folder.mkdir(parents=True, exist_ok=True)
             if record.exists() and record.read_text("utf-8") != run:

@@ -1,7 +1,7 @@
 """Have a Detoxify model score the English rows whose sources leave labels open."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
@@ -11,8 +11,7 @@ from tqdm import tqdm
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from moderation.detect.runtime import Network, sigmoid, thread_count
-from moderation.lab.rows import read_rows
-from moderation.lab.training.corpus import source_name
+from moderation.lab.training.corpus import Sources
 from moderation.lab.training.pretrained import export_transformer
 from moderation.lab.training.recipe import Recipe
 
@@ -33,15 +32,13 @@ class DetoxifyNetwork(nn.Module):
         return logits
 
 
-def teacher_scores(
-    files: Sequence[Path], recipe: Recipe, cache: Path
-) -> dict[str, dict[str, float]]:
+def teacher_scores(sources: Sources, recipe: Recipe, cache: Path) -> dict[str, dict[str, float]]:
     """Scores by text. `cache` keeps them, so that no text is scored twice."""
     cache.touch()
     # A run that was killed can leave half a line at the end.
     *lines, _ = cache.read_text(encoding="utf-8").split("\n")
     scores: dict[str, list[float]] = dict(map(json.loads, lines))
-    missing = [text for text in _chosen(files, recipe) if text not in scores]
+    missing = [text for text in _chosen(sources, recipe) if text not in scores]
     if recipe.teacher and missing:
         export_transformer(DetoxifyNetwork(recipe.teacher), cache.with_suffix(".onnx"))
         network = Network(cache.with_suffix(".onnx").read_bytes(), thread_count(None))
@@ -55,10 +52,9 @@ def teacher_scores(
     return {text: dict(zip(_OUTPUTS, values, strict=True)) for text, values in scores.items()}
 
 
-def _chosen(files: Sequence[Path], recipe: Recipe) -> Iterator[str]:
-    for path in files:
-        if count := recipe.source(source_name(path)).teacher_rows:
-            rows = read_rows(path)
+def _chosen(sources: Sources, recipe: Recipe) -> Iterator[str]:
+    for name, rows in sources:
+        if count := recipe.source(name).teacher_rows:
             texts = [r.text for r in rows if r.harmful is not False and len(r.text) <= _LONGEST]
             Random(recipe.seed).shuffle(texts)
             yield from texts[:count]

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from fastapi import APIRouter, Response
@@ -10,6 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from moderation.domain.audit import Entry
 from moderation.service.listings import PAGE, audit_page, whole_audit
+from moderation.text.cells import inert
 from moderation.web.console.forms import RowId
 from moderation.web.console.pages import HEADERS, Render
 from moderation.web.console.visitors import User
@@ -17,8 +17,6 @@ from moderation.web.context import Service
 
 router = APIRouter()
 _COLUMNS = ("actor", "event", "community", "post_id", "detail")
-# A spreadsheet set to semicolons ignores our quotes, and starts a cell at each of these breaks.
-_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[^\S\t\r\n]*"*[-+=@－＋＝＠])')
 
 
 @router.get("/audit")
@@ -39,11 +37,7 @@ def _csv(pages: Iterable[Mapping[int, Entry]]) -> Iterator[str]:
     for page in pages:
         lines = io.StringIO()
         csv.writer(lines).writerows(
-            [number, entry.at.isoformat(), *(_inert(getattr(entry, name)) for name in _COLUMNS)]
+            [number, entry.at.isoformat(), *(inert(getattr(entry, name)) for name in _COLUMNS)]
             for number, entry in page.items()
         )
         yield lines.getvalue()
-
-
-def _inert(text: str | None) -> str:
-    return _FORMULA.sub(r"\1'", text or "")

@@ -1,0 +1,66 @@
+"""Write verdicts to a file, beside the columns that their posts came with."""
+
+import csv
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TextIO
+
+from pydantic import TypeAdapter
+
+from moderation.domain.errors import InputError
+from moderation.domain.verdicts import Verdict
+from moderation.lab.records import JSON_SUFFIXES
+from moderation.text.cells import inert
+
+Results = Iterable[tuple[dict[str, Any], Verdict]]
+
+
+def write_results(path: Path, results: Results) -> None:
+    """The file appears only once it is whole."""
+    suffix, part = path.suffix.lower(), path.with_name(f"{path.name}.part")
+    if suffix not in (".csv", *JSON_SUFFIXES):
+        raise InputError("--out takes a file whose name ends in .csv or .jsonl")
+    if path.exists():
+        raise InputError(f"{path} exists: delete it, or name another file")
+    # Without the byte order mark Excel garbles Chinese.
+    write, encoding = (_as_csv, "utf-8-sig") if suffix == ".csv" else (_as_json, "utf-8")
+    try:
+        with part.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
+            write(stream, results)
+        part.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def _as_json(stream: TextIO, results: Results) -> None:
+    as_values = TypeAdapter(Verdict).dump_python
+    for record, verdict in results:
+        line = _beside(record, {"verdict": as_values(verdict)})
+        stream.write(json.dumps(line, ensure_ascii=False) + "\n")
+
+
+def _as_csv(stream: TextIO, results: Results) -> None:
+    writer, names = csv.writer(stream), list[str]()
+    for record, verdict in results:
+        own = {"action": verdict.action, "score": verdict.score, **verdict.scores}
+        own |= {"adversarial": verdict.adversarial, "restored": verdict.restored}
+        row = _beside(record, {f"verdict.{name}": value for name, value in own.items()})
+        if not names:
+            names = list(row)
+            writer.writerow(map(inert, names))
+        if added := row.keys() - names:
+            raise InputError(f"the first row has no {min(added)!r}: write these rows as .jsonl")
+        writer.writerow(_cell(row.get(name)) for name in names)
+
+
+def _beside(record: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
+    if taken := record.keys() & added.keys():
+        raise InputError(f"the input has a column {min(taken)!r} already: rename it")
+    return record | added
+
+
+def _cell(value: Any) -> str:
+    return inert(value) if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False)
