@@ -1,6 +1,6 @@
 FROM python:3.11-slim
 COPY . /source
-RUN pip install --no-cache-dir /source && useradd --create-home moderation
+RUN pip install --no-cache-dir "/source[platforms]" && useradd --create-home moderation
 USER moderation
 WORKDIR /home/moderation
 ENTRYPOINT ["moderation"]

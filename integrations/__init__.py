@@ -1,4 +1,1 @@
-"""The home of platform adapters, which may import only `moderation.domain`.
-
-None ships yet: platforms call the HTTP API. The package is installed as `moderation.integrations`.
-"""
+"""One adapter a platform. They see only `moderation.domain`."""

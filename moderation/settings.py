@@ -4,14 +4,15 @@ import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 
 from moderation.domain.errors import ConfigError
+from moderation.domain.platforms import ConnectionSettings
 from moderation.domain.policy import Policy
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -28,6 +29,7 @@ class QueueSettings(BaseModel, frozen=True, extra="forbid"):
 
 class ReviewSettings(BaseModel, frozen=True, extra="forbid"):
     claim_seconds: float = Field(600, ge=0.1, le=86_400)
+    undo_seconds: float = Field(5, ge=0, le=3600)
     deadline_hours: float = Field(24, gt=0, le=8760)
 
 
@@ -55,10 +57,20 @@ class Settings(
     broker_url: SecretStr | None = None
     model: Path | None = None
     threads: int | None = Field(None, ge=1, le=256)
+    public_url: HttpUrl = HttpUrl("http://127.0.0.1:8000")
+    inlet: str | None = Field(None, pattern=r"^[\w.-]{1,200}$")
+    connections: dict[Annotated[str, Field(pattern=r"^[\w-]{1,64}$")], ConnectionSettings] = {}
     detector: DetectorSettings = DetectorSettings()
     policy: Policy = Policy()
     queue: QueueSettings = QueueSettings()
     review: ReviewSettings = ReviewSettings()
+
+    def address(self, path: str) -> str:
+        return str(self.public_url).rstrip("/") + path
+
+    def community_of(self, connection: str) -> str:
+        named = self.connections[connection].community
+        return connection if named is None else named
 
     @field_validator("broker_url")
     @classmethod

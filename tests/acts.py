@@ -5,12 +5,12 @@ import sqlalchemy as sa
 from moderation.domain.callers import Grant, Role
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Submission
-from moderation.service import access
+from moderation.service import access, sign_in
 from moderation.service.judge import judge_batch
 from moderation.service.look_up import look_up
 from moderation.service.review import Review
 from moderation.service.submit import submit
-from moderation.settings import ReviewSettings, Settings
+from moderation.settings import Settings
 from moderation.store import history
 
 ANYWHERE = Grant(role=Role.ADMIN)
@@ -42,7 +42,12 @@ def caller(database, name, role="moderator", communities=None):
 
 
 def reviewer(database, name, role="moderator", communities=None, **settings):
-    return Review(database, caller(database, name, role, communities), ReviewSettings(**settings))
+    return Review(database, caller(database, name, role, communities), Settings(review=settings))
+
+
+def sign_in_as_admin(client, database):
+    session = sign_in.join(database, sign_in.invite(database, ANYWHERE), "boss", "a long password")
+    client.cookies.set("moderation_session", session)
 
 
 def count(database, table):

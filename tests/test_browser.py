@@ -16,7 +16,7 @@ from tests.servers import MODERATION, eventually, free_port, judged, process, se
 HTML = """</textarea></bdi>"'><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"""
 HOSTILE = f"{HTML}\u202eevil Z{chr(0x301) * 40}{'W' * 60}"
 PASSWORD = HOSTILE
-PAGES = ["", "posts", "cases/1", "audit", "try", "dashboard", "policy", "people"]
+PAGES = ["", "posts", "cases/1", "audit", "try", "dashboard", "policy", "connections", "people"]
 
 
 @pytest.fixture(scope="module")

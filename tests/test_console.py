@@ -13,6 +13,7 @@ from moderation import Action, Category
 from moderation.domain.audit import Event
 from moderation.domain.callers import CallerKind, Grant, Role
 from moderation.domain.cases import CaseKind
+from moderation.domain.deliveries import Task
 from moderation.service import access, sign_in
 from moderation.web import console
 from moderation.web.app import create_app
@@ -24,7 +25,7 @@ from tests.samples import INSULT
 PASSWORD = "correct horse battery"
 ON_SQLITE = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 PUBLIC = {"/sign-in", "/sign-out", "/join/{invitation}", "/preferences"}
-FOR_ADMINS = {"/dashboard", "/policy", "/people", "/people/revoke"}
+FOR_ADMINS = {"/dashboard", "/policy", "/connections", "/people", "/people/revoke"}
 ROUTES = [(verb, r.path) for router in ROUTERS for r in router.routes for verb in r.methods]
 
 
@@ -176,7 +177,7 @@ def test_the_chinese_wording_is_whole_and_has_nothing_left_over():
     folder, chinese = Path(console.__file__).parent, Wording("zh").chinese
     templates = "".join(path.read_text("utf-8") for path in folder.glob("templates/*"))
     needed = {*re.findall(r'\b(?:t|chip)\("([^"]+)"', templates)}
-    needed |= {*Action, *Category, *CaseKind, *Role, *Event}
+    needed |= {*Action, *Category, *CaseKind, *Role, *Event, *Task}
     assert needed <= chinese.keys()
     source = "".join(path.read_text("utf-8") for path in folder.parents[1].rglob("*.py"))
     unused = [text for text in chinese.keys() - needed if f'"{text}"' not in templates + source]

@@ -28,6 +28,7 @@ def read(name, content, **layout):
     ("name", "content", "layout"),
     [
         ("a.csv", CLEAN, {}),
+        ("a.csv", 'harmful, text, spam\n1, "a, ""b""; c", 1\n0, "你好\n再见", ', {}),
         (
             "a.csv",
             '\ufeffMy posts, "May\r\n;;\r\n Text ;HARMFUL;Spam;\r\n'
@@ -42,7 +43,7 @@ def read(name, content, **layout):
         ),
         ("a.txt", CLEAN.encode("utf-16"), {"encoding": "utf-16", "format": "csv"}),
     ],
-    ids=["clean", "spreadsheet", "tabs", "chinese", "named"],
+    ids=["clean", "spaced", "spreadsheet", "tabs", "chinese", "named"],
 )
 def test_a_table_reads_the_same_however_it_is_saved(name, content, layout):
     assert read(name, content, **layout) == ROWS

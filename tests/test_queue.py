@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from moderation.domain.posts import Submission
 from moderation.service.judge import record, verdicts_for
 from moderation.service.submit import submit
-from moderation.settings import QueueSettings
+from moderation.settings import QueueSettings, Settings
 from moderation.store import schema, work
 from moderation.store.database import Database
 from tests.acts import ANYWHERE, count, drain, read, reviewer, send
@@ -128,7 +128,13 @@ def test_a_worker_that_outlives_its_lease_adds_nothing(database, lenient):
     [revision] = lease_and_die(database, seconds=0).revisions
     drain(database, lenient)
     with database.writing() as connection:
-        record(connection, verdicts_for([revision], lenient), lenient.policy, datetime.now(UTC), 24)
+        record(
+            connection,
+            verdicts_for([revision], lenient),
+            lenient.policy,
+            datetime.now(UTC),
+            Settings(),
+        )
     assert count(database, schema.verdicts) == count(database, schema.cases) == 1
     with database.reading() as connection:
         assert (

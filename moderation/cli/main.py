@@ -15,6 +15,7 @@ for command in (
     check.check,
     serve.serve,
     serve.worker,
+    serve.doctor,
     backtest.backtest,
     evaluate.evaluate,
     attack.attack,

@@ -1,4 +1,4 @@
-"""`moderation serve` and `moderation worker`."""
+"""`moderation serve`, `worker` and `doctor`."""
 
 import logging
 import shlex
@@ -54,11 +54,13 @@ def serve(
         if demo:
             folder = stack.enter_context(TemporaryDirectory(prefix="moderation-demo-"))
             url = SecretStr(f"sqlite:///{folder}/demo.db")
-            settings = settings.model_copy(update={"database_url": url, "broker_url": None})
+            settings = settings.model_copy(
+                update={"database_url": url, "broker_url": None, "inlet": None, "connections": {}}
+            )
         database = stack.enter_context(closing(Database(settings)))
         moderator = Moderator(settings)
         if demo:
-            fill_demo(database, moderator, settings.review)
+            fill_demo(database, moderator, settings)
         app = create_app(settings, database, moderator)
         _welcome(database, host, port)
         # An access log would record whatever callers put in a path or a query.
@@ -91,6 +93,20 @@ def worker(
 
     _set_up_logging()
     raise typer.Exit(run_worker(load_settings(), concurrency))
+
+
+def doctor() -> None:
+    """Check the database, the model, the broker and each connection, and say what to fix."""
+    from moderation.cli.display import printable
+    from moderation.settings import load_settings
+    from moderation.worker.doctor import examine
+
+    healthy = True
+    for part, problems in examine(load_settings()):
+        healthy &= not problems
+        for line in [f"FIX  {part}: {problem}" for problem in problems] or [f"ok   {part}"]:
+            typer.echo(printable(line))
+    raise typer.Exit(0 if healthy else 1)
 
 
 def _set_up_logging() -> None:

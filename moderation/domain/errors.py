@@ -39,3 +39,8 @@ class TooSoonError(ModerationError):
 
 class StoreError(ModerationError):
     """The database cannot be used at the moment."""
+
+
+def cause_of(error: BaseException) -> str:
+    """Safe to show: a library's own message can hold a post, or an address with a token in it."""
+    return str(error) if isinstance(error, ModerationError) else type(error).__name__

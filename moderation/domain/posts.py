@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from moderation.domain.cases import CaseKind, Decision
-from moderation.domain.verdicts import Verdict
+from moderation.domain.cases import CaseKind, Decision, Outcome
+from moderation.domain.verdicts import Action, Verdict
 
 MAX_POST_CHARACTERS = 65_536
 MAX_BATCH_POSTS = 1_000
@@ -18,6 +18,13 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 def storable(text: str) -> str:
     """NUL and lone surrogates fit neither PostgreSQL nor UTF-8; U+FFFD keeps their places."""
     return _UNSTORABLE.sub("\ufffd", text)
+
+
+def stands_against(outcome: Outcome | None, verdict: Verdict | None) -> bool:
+    """Whether a post is to be removed and counted as a strike."""
+    if outcome:
+        return outcome == Outcome.REMOVE
+    return verdict is not None and verdict.action is Action.BLOCK
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -111,7 +111,10 @@ def _separated(
             )
         )
         skipped, separator = next(fitting, (0, separators[0]))
-        reader = csv.reader(chain(top[skipped:], lines), delimiter=separator, strict=True)
+        spaced = f"{separator} " in top[skipped]
+        reader = csv.reader(
+            chain(top[skipped:], lines), delimiter=separator, skipinitialspace=spaced, strict=True
+        )
         number = skipped + 1
         for cells in reader:
             yield number, cells
@@ -122,6 +125,7 @@ def _separated(
 
 def _sheet(path: Path, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     import openpyxl
+    from openpyxl.utils.escape import unescape
 
     # It warns of styles and extensions, which hold no rows.
     with warnings.catch_warnings(action="ignore"):
@@ -131,10 +135,7 @@ def _sheet(path: Path, layout: Layout) -> Iterator[tuple[int, list[str]]]:
         def rows(sheet: Any) -> Iterator[list[str]]:
             sheet.reset_dimensions()  # some programs write wrong ones
             for row in sheet.iter_rows(values_only=True):
-                yield [
-                    "" if value is None else openpyxl.utils.escape.unescape(str(value))
-                    for value in row
-                ]
+                yield ["" if value is None else unescape(str(value)) for value in row]
 
         fitting = [
             sheet

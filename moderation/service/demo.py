@@ -14,7 +14,7 @@ from moderation.service.access import create_key, identify
 from moderation.service.complain import complain
 from moderation.service.judge import record, verdicts_for
 from moderation.service.review import Review
-from moderation.settings import ReviewSettings
+from moderation.settings import Settings
 from moderation.store import history
 from moderation.store.database import Database
 from moderation.store.intake import add_posts
@@ -22,7 +22,7 @@ from moderation.store.intake import add_posts
 _DAYS = 14
 
 
-def fill_demo(database: Database, moderator: Moderator, settings: ReviewSettings) -> None:
+def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> None:
     samples = tomllib.loads(files(__package__).joinpath("demo.toml").read_text("utf-8"))
     caller = identify(database, create_key(database, "demo", Grant(role=Role.ADMIN)))
     assert caller
@@ -39,7 +39,7 @@ def fill_demo(database: Database, moderator: Moderator, settings: ReviewSettings
             stored = history.latest_revision(connection, post_id)
             assert stored
             verdicts = verdicts_for([stored], moderator)
-            record(connection, verdicts, policy, at, settings.deadline_hours)
+            record(connection, verdicts, policy, at, settings)
         return post_id
 
     for days_ago in range(_DAYS - 1, 0, -1):

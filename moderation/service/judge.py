@@ -10,9 +10,11 @@ from datetime import UTC, datetime, timedelta
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.cases import CaseKind
+from moderation.domain.deliveries import Task
 from moderation.domain.policy import Place, Policy
 from moderation.domain.posts import PostStatus, Stored
 from moderation.domain.verdicts import Action, Verdict
+from moderation.service.orders import announce, sanction
 from moderation.settings import Settings
 from moderation.store import cases, figures, strikes, work
 from moderation.store.cases import NewCase
@@ -23,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 def judge_batch(database: Database, current: Callable[[], Moderator], settings: Settings) -> bool:
     """Returns whether more work is waiting."""
-    moderator, hours = current(), settings.review.deadline_hours
+    moderator = current()
     with database.writing() as connection:
         now = datetime.now(UTC)
         until = now + timedelta(seconds=settings.queue.lease_seconds)
@@ -36,7 +38,7 @@ def judge_batch(database: Database, current: Callable[[], Moderator], settings: 
             work.settle(connection, ids, PostStatus.FAILED)
             # Nothing is known about them, so they count as the gravest.
             failed = [NewCase(post, CaseKind.REVIEW, 1.0) for post in lease.revisions]
-            cases.open_cases(connection, failed, now, hours)
+            _open(connection, failed, now, settings)
             return lease.more
     try:
         verdicts = verdicts_for(lease.revisions, moderator)
@@ -48,7 +50,7 @@ def judge_batch(database: Database, current: Callable[[], Moderator], settings: 
             work.release(connection, ids)
         return True
     with database.writing() as connection:
-        record(connection, verdicts, moderator.policy, datetime.now(UTC), hours)
+        record(connection, verdicts, moderator.policy, datetime.now(UTC), settings)
     return lease.more
 
 
@@ -70,7 +72,7 @@ def record(
     verdicts: Mapping[Stored, Verdict],
     policy: Policy,
     now: datetime,
-    deadline_hours: float,
+    settings: Settings,
 ) -> None:
     """Store the verdicts with all that follows from them."""
     pending = work.settle(connection, [post.id for post in verdicts], PostStatus.JUDGED)
@@ -87,11 +89,19 @@ def record(
             not (verdict.flagged or post.author in rules.exempt) and random.random() < rules.sample
         ):
             new.append(NewCase(post, CaseKind.SAMPLE, 0.0))
-    cases.open_cases(connection, new, now, deadline_hours)
+    _open(connection, new, now, settings)
     blocked = [post for post, verdict in verdicts.items() if verdict.action is Action.BLOCK]
     strikes.strike(connection, blocked, now)
+    sanction(connection, blocked, now)
+    announce(connection, settings, Task.VERDICT, list(verdicts), now)
     # Last, since every worker waits for the same few rows.
     figures.tally(connection, verdicts, now)
+
+
+def _open(connection: Connection, new: list[NewCase], now: datetime, settings: Settings) -> None:
+    cases.open_cases(connection, new, now, settings.review.deadline_hours)
+    pressing = [each.revision for each in new if each.kind is not CaseKind.SAMPLE]
+    announce(connection, settings, Task.NOTIFY, pressing, now)
 
 
 def _exempted(verdict: Verdict) -> Verdict:

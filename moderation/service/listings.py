@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from moderation.domain.audit import Entry
 from moderation.domain.callers import Caller
+from moderation.domain.deliveries import Delivery, DeliveryStatus
 from moderation.domain.listings import Filters, Line
 from moderation.service.waves import grouped
-from moderation.store import audit, lines, queue
+from moderation.store import audit, lines, outbox, queue
 from moderation.store.database import Database
 
 PAGE = 50
@@ -32,6 +33,11 @@ def browse(
 ) -> tuple[list[Line], int | None]:
     with database.reading() as connection:
         return lines.browse(connection, caller.communities, filters, before, PAGE)
+
+
+def deliveries(database: Database, caller: Caller, status: DeliveryStatus) -> list[Delivery]:
+    with database.reading() as connection:
+        return outbox.with_status(connection, caller.communities, status, PAGE)
 
 
 def audit_page(

@@ -6,12 +6,13 @@ from datetime import UTC, datetime, timedelta
 from moderation.domain.audit import Entry, Event
 from moderation.domain.callers import Caller, Role
 from moderation.domain.cases import CaseKind, CaseState, CaseStatus, Choice, Decision, Outcome
+from moderation.domain.deliveries import Task
 from moderation.domain.errors import ConflictError, ForbiddenError
 from moderation.domain.listings import Filters
-from moderation.domain.posts import Case, Stored
-from moderation.domain.verdicts import Action
+from moderation.domain.posts import Case, Stored, stands_against
 from moderation.service.look_up import visible
-from moderation.settings import ReviewSettings
+from moderation.service.orders import announce, reconsider_mutes, sanction
+from moderation.settings import Settings
 from moderation.store import audit, cases, history, queue, strikes
 from moderation.store.cases import NewCase
 from moderation.store.database import Connection, Database
@@ -22,7 +23,7 @@ _UNDO_WINDOW = timedelta(hours=1)
 class Review:
     """One moderator's acts. `seen` is a case's version when they looked at it."""
 
-    def __init__(self, database: Database, moderator: Caller, settings: ReviewSettings) -> None:
+    def __init__(self, database: Database, moderator: Caller, settings: Settings) -> None:
         self._database = database
         self._moderator = moderator
         self._settings = settings
@@ -85,7 +86,7 @@ class Review:
             for decision_id, post in decided.items():
                 if locked[post].decision_id == decision_id:
                     earlier = cases.take_back(connection, locked[post], self._moderator, until)
-                    _restrike(connection, post, earlier, now)
+                    self._follow(connection, post, earlier, now)
                     self._log(connection, Event.UNDO, post, now)
 
     def skip(self, revision_id: int) -> None:
@@ -108,7 +109,7 @@ class Review:
 
     def _claim_time(self) -> tuple[datetime, datetime]:
         now = datetime.now(UTC)
-        return now, now + timedelta(seconds=self._settings.claim_seconds)
+        return now, now + timedelta(seconds=self._settings.review.claim_seconds)
 
     def _post(self, connection: Connection, revision_id: int) -> Stored:
         return visible(history.find_revision(connection, revision_id), self._moderator)
@@ -117,7 +118,7 @@ class Review:
         self, connection: Connection, posts: list[Stored], now: datetime
     ) -> dict[Stored, CaseState]:
         new = [NewCase(post, CaseKind.BROWSED, 0.5) for post in posts]
-        return cases.lock_cases(connection, new, now, self._settings.deadline_hours)
+        return cases.lock_cases(connection, new, now, self._settings.review.deadline_hours)
 
     def _require_current(self, case: CaseState, seen: int | None) -> None:
         if objection := self._objection(case, seen):
@@ -141,7 +142,7 @@ class Review:
         self, connection: Connection, post: Stored, case: CaseState, choice: Choice, now: datetime
     ) -> None:
         cases.close(connection, case, choice, self._moderator, now)
-        _restrike(connection, post, choice.outcome, now)
+        self._follow(connection, post, choice.outcome, now)
         detail = ": ".join(filter(None, (choice.category, choice.note)))
         self._log(connection, Event(choice.outcome), post, now, detail)
 
@@ -150,11 +151,17 @@ class Review:
     ) -> None:
         audit.record(connection, Entry.about(post, now, self._moderator.name, event, detail))
 
-
-def _restrike(connection: Connection, post: Stored, outcome: Outcome | None, now: datetime) -> None:
-    """A decision outranks the verdict."""
-    verdict = None if outcome else history.find_verdict(connection, post.id)
-    if outcome is Outcome.REMOVE or (verdict and verdict.action is Action.BLOCK):
-        strikes.strike(connection, [post], now)
-    else:
-        strikes.lift(connection, post)
+    def _follow(
+        self, connection: Connection, post: Stored, outcome: Outcome | None, now: datetime
+    ) -> None:
+        """Bring strikes and platforms in line with the decision, which outranks the verdict."""
+        if stands_against(outcome, history.find_verdict(connection, post.id)):
+            strikes.strike(connection, [post], now)
+            sanction(
+                connection, [post], now + timedelta(seconds=self._settings.review.undo_seconds)
+            )
+        else:
+            strikes.lift(connection, post)
+            sanction(connection, [post], now)
+            reconsider_mutes(connection, post, now)
+        announce(connection, self._settings, Task.DECISION, [post], now)

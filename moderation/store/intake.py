@@ -19,7 +19,7 @@ _Latest = tuple[int, str | None, str | None]  # a revision's number, text and au
 
 def add_posts(connection: sa.Connection, batch: Sequence[Submission], now: datetime) -> list[str]:
     """The posts' ids. A text that repeats a post's latest one adds nothing; another is an edit."""
-    ids = [_post_id(post) for post in batch]
+    ids = [id_of(post) for post in batch]
     firsts = dict(zip(ids[::-1], batch[::-1], strict=True))
     known = _create_missing(connection, firsts)
     latest = _lock_latest(connection, known) if known else {}
@@ -45,7 +45,7 @@ def new_id() -> str:
     return f"{time.time_ns() // 10**6:012x}{secrets.token_hex(10)}"
 
 
-def _post_id(post: Submission) -> str:
+def id_of(post: Submission) -> str:
     """A platform's own id always maps to the same id of ours, so repeats meet in one row."""
     if post.external_id is None:
         return new_id()

@@ -225,3 +225,33 @@ tallies = sa.Table(
     sa.Column("evasive", sa.Boolean, primary_key=True),
     sa.Column("posts", sa.BigInteger, nullable=False),
 )
+
+# Each event by which a post came from a platform.
+origins = sa.Table(
+    "origins",
+    metadata,
+    sa.Column("post_id", sa.Text, primary_key=True),
+    sa.Column("reference", sa.Text, primary_key=True),  # the adapter's own JSON
+    sa.Column("connection", sa.Text, nullable=False),
+    sa.Column("stamp", sa.Double, nullable=False),
+)
+
+# The outbox.
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), nullable=False),
+    sa.Column("connection", sa.Text, nullable=False),
+    sa.Column("task", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("round", sa.Integer, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("due_at", UtcDateTime, nullable=False),
+    sa.Column("leased_until", UtcDateTime),
+    sa.Column("muted_until", UtcDateTime),
+    sa.Column("error", sa.Text),
+    sa.UniqueConstraint("revision_id", "connection", "task"),
+)
+sa.Index("ix_deliveries_due", *deliveries.c["status", "connection", "due_at"])
+sa.Index("ix_deliveries_muted_until", deliveries.c.muted_until)

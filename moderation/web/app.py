@@ -1,7 +1,7 @@
 """Assemble the web application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -18,6 +18,7 @@ from moderation.web.console.visitors import HOME
 from moderation.web.context import Running
 from moderation.web.refusals import Refusal, answer_refusals, limit_body
 from moderation.worker.background import background_job
+from moderation.worker.plugs import Plug, plugged_in
 from moderation.worker.runner import running
 
 
@@ -25,10 +26,25 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
     live = LivePolicy(moderator, database)
     job = background_job(settings, database, live)
 
+    plugs = {name: Plug(name, settings, database) for name in settings.connections}
+    inlet = None
+    if settings.inlet:
+        from moderation.worker.inlet import Inlet
+
+        inlet = Inlet(settings, database)
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Running]]:
-        with running(job, settings.queue.sweep_seconds) as wake:
-            yield {"running": Running(settings=settings, database=database, live=live, wake=wake)}
+        async with AsyncExitStack() as stack:
+            wake = stack.enter_context(running(job, settings.queue.sweep_seconds))
+            if inlet:
+                stack.enter_context(inlet.open(wake))
+            await stack.enter_async_context(plugged_in(plugs, live, wake))
+            yield {
+                "running": Running(
+                    settings=settings, database=database, live=live, connections=plugs, wake=wake
+                )
+            }
 
     # The offline variant serves the OpenAPI page's scripts itself, and not from a CDN.
     app = FastAPIOffline(

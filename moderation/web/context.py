@@ -1,6 +1,6 @@
 """What a route is given: the running service, and a caller with the right role."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -13,6 +13,7 @@ from moderation.service.live_policy import LivePolicy
 from moderation.service.review import Review
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.worker.plugs import Plug
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,10 +21,11 @@ class Running:
     settings: Settings
     database: Database
     live: LivePolicy
+    connections: Mapping[str, Plug]
     wake: Callable[[], None]
 
     def review(self, moderator: Caller) -> Review:
-        return Review(self.database, moderator, self.settings.review)
+        return Review(self.database, moderator, self.settings)
 
 
 async def _running(request: Request) -> Running:

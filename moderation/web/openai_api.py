@@ -7,10 +7,10 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from moderation.detect.decide import Bars
+from moderation.domain.bodies import Text
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_BATCH_POSTS
 from moderation.domain.verdicts import Category, Verdict
-from moderation.web.bodies import Text
 from moderation.web.context import AsAnyone, Service
 from moderation.web.refusals import Refusal
 

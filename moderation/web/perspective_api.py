@@ -10,10 +10,10 @@ from fastapi.security import APIKeyHeader, APIKeyQuery
 from pydantic import BaseModel, Field
 from pydantic.alias_generators import to_camel
 
+from moderation.domain.bodies import Name, Note, Text
 from moderation.domain.callers import Caller, Role
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language, Verdict
-from moderation.web.bodies import Name, Note, Text
 from moderation.web.context import Service, holder
 from moderation.web.refusals import Refusal
 
@@ -94,7 +94,7 @@ def analyze(
         wanted = {}
     spans = list(_in_utf16(sentences, verdicts))
     scores = {
-        name: _scores(_ATTRIBUTES[name], checked[0], spans, limits and limits.score_threshold)
+        name: _scores(_ATTRIBUTES[name], checked[0], spans, (limits or Wanted()).score_threshold)
         for name, limits in wanted.items()
         if name in _ATTRIBUTES
     }

@@ -1,9 +1,13 @@
 """The routes. Their docstrings appear on the OpenAPI page."""
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
 
+from moderation.domain.bodies import NewPost
 from moderation.domain.callers import Caller
 from moderation.domain.cases import CaseKind, Choice, Complaint, Decision
+from moderation.domain.errors import NotFoundError
+from moderation.domain.platforms import Hook
 from moderation.domain.posts import Case, Post, storable
 from moderation.service.complain import complain
 from moderation.service.look_up import look_up
@@ -20,7 +24,7 @@ router = APIRouter(
 
 
 @router.post("/v1/posts", status_code=202, tags=["posts"])
-def submit_post(post: bodies.NewPost, service: Service, caller: AsPlatform) -> bodies.Accepted:
+def submit_post(post: NewPost, service: Service, caller: AsPlatform) -> bodies.Accepted:
     """Store a post to be judged. Its `external_id` with another text is an edit."""
     [post_id] = submit(service.database, caller, [post.submission()], service.wake)
     return bodies.Accepted(id=post_id)
@@ -61,9 +65,8 @@ def appeal_post(
 
 
 def _file(complaint: Complaint, post_id: str, service: Service, caller: Caller) -> bodies.Accepted:
-    settings = service.settings.review
     return bodies.Accepted(
-        id=complain(service.database, caller, storable(post_id), complaint, settings)
+        id=complain(service.database, caller, storable(post_id), complaint, service.settings)
     )
 
 
@@ -96,6 +99,17 @@ def decide_case(
     """409 if the case is decided, another moderator holds it, or its post has been edited."""
     choice = Choice(outcome=body.decision, category=body.category, note=body.note)
     return service.review(moderator).decide_case(storable(case_id), choice, body.version)
+
+
+@router.api_route("/hooks/{rest:path}", methods=["POST", "PUT"], include_in_schema=False)
+async def hook(rest: str, request: Request, service: Service) -> Response:
+    """A platform's own signature stands in for a key."""
+    name, _, path = rest.partition("/")
+    if name not in service.connections:
+        raise NotFoundError("this connection has no webhook")
+    received = Hook(path=path, headers=dict(request.headers), body=await request.body())
+    answer = await service.connections[name].receive(received)
+    return Response(status_code=204) if answer is None else JSONResponse(answer)
 
 
 @router.get("/healthz", tags=["service"])

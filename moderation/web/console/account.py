@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from moderation.domain.bodies import Name
 from moderation.domain.errors import ConflictError, ForbiddenError, InputError, TooSoonError
 from moderation.service import sign_in as door
-from moderation.web.bodies import Name
 from moderation.web.console.forms import Fields
 from moderation.web.console.pages import Render, link, redirect
 from moderation.web.console.preferences import PREFERENCES_COOKIE, Preferences

@@ -3,12 +3,23 @@
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from moderation.web.console import account, audit, cases, insight, listings, people, policy
+from moderation.web.console import (
+    account,
+    audit,
+    cases,
+    connections,
+    insight,
+    listings,
+    people,
+    policy,
+)
 from moderation.web.console.pages import Pages, redirect
 from moderation.web.console.visitors import SignInNeededError, refuse_forgery
 from moderation.web.refusals import Refusal, answer_refusals
 
-ROUTERS = [part.router for part in (account, listings, cases, audit, insight, policy, people)]
+ROUTERS = [
+    part.router for part in (account, listings, cases, audit, insight, policy, connections, people)
+]
 
 
 def create_console() -> FastAPI:

@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Response
 from pydantic import BeforeValidator, Field
 
+from moderation.domain.bodies import Note
 from moderation.domain.callers import Caller
 from moderation.domain.cases import Choice, Outcome
 from moderation.domain.errors import ConflictError, ForbiddenError
 from moderation.domain.verdicts import Category
 from moderation.service.dossier import LARGEST_WAVE, dossier
 from moderation.service.review import Review
-from moderation.web.bodies import Note
 from moderation.web.console.forms import Fields, Narrowing, RowId
 from moderation.web.console.pages import Render, redirect
 from moderation.web.console.visitors import User

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, model_validator
 
+from moderation.domain.bodies import Name
 from moderation.domain.cases import CaseKind
 from moderation.domain.listings import Filters
 from moderation.domain.verdicts import Action, Category
-from moderation.web.bodies import Name
 
 RowId = Annotated[int, Field(ge=1, lt=2**63)]
 

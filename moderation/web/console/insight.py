@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Response
 from pydantic import Field
 
+from moderation.domain.bodies import Name, Text
 from moderation.service.dashboard import dashboard
-from moderation.web.bodies import Name, Text
 from moderation.web.console.forms import Fields
 from moderation.web.console.pages import Render
 from moderation.web.console.visitors import Admin, User

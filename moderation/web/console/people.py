@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
+from moderation.domain.bodies import Name, Note
 from moderation.domain.callers import CallerKind, Grant, Role
 from moderation.domain.errors import ConflictError
 from moderation.service import access
 from moderation.service.sign_in import invite
-from moderation.web.bodies import Name, Note
 from moderation.web.console.account import invitation_link
 from moderation.web.console.forms import Fields
 from moderation.web.console.pages import Render, redirect

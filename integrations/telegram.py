@@ -1,0 +1,214 @@
+"""Telegram groups, by polling or by webhook."""
+
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from typing import Any
+
+from aiogram import Bot, exceptions
+from aiogram.client.session.aiohttp import AiohttpSession
+from aiogram.client.telegram import TelegramAPIServer
+from aiogram.methods import GetUpdates
+from aiogram.types import ChatPermissions
+from aiogram.utils.token import TokenValidationError, validate_token
+from pydantic import Field, SecretStr, field_validator
+
+from moderation.domain.platforms import (
+    Ability,
+    Adapter,
+    BusyError,
+    Hook,
+    Link,
+    Message,
+    Options,
+    Reference,
+    RefusedError,
+)
+
+from .reading import one_text, require_secret, texts_in
+
+_UPDATES = ["message", "edited_message"]
+_TEXTS = {"text", "caption", "question", "explanation", "title", "description", "url", "file_name"}
+# Who wrote it and where, and the message that it merely answers.
+_NOT_WRITTEN = {
+    "chat",
+    "from",
+    "sender_chat",
+    "via_bot",
+    "reply_to_message",
+    "forward_origin",
+    "forward_from_chat",
+    "origin",
+}
+_SYSTEM = {
+    "is_automatic_forward",
+    "pinned_message",
+    "new_chat_members",
+    "left_chat_member",
+    "migrate_to_chat_id",
+    "migrate_from_chat_id",
+}
+_POLL_SECONDS = 30
+# Under 30 seconds or over 366 days, Telegram makes a restriction permanent.
+_SHORTEST_MUTE, _LONGEST_MUTE = timedelta(minutes=1), timedelta(days=365)
+
+logger = logging.getLogger(__name__)
+
+
+class _RawUpdates(GetUpdates):
+    """One update of a kind that the SDK does not know must not hide its whole batch."""
+
+    __returning__ = list[dict[str, Any]]
+
+
+class TelegramOptions(Options, frozen=True):
+    token: SecretStr
+    groups: frozenset[int] = frozenset()
+    secret: SecretStr | None = Field(None, min_length=16)  # with it, updates come by webhook
+    server: str = "https://api.telegram.org"
+
+    @field_validator("token")
+    @classmethod
+    def _well_formed(cls, token: SecretStr) -> SecretStr:
+        try:
+            validate_token(token.get_secret_value())
+        except TokenValidationError:
+            raise ValueError("should be the token from @BotFather, as 123456:ABC...") from None
+        return token
+
+
+class Telegram(Adapter[TelegramOptions]):
+    options_type = TelegramOptions
+    abilities = frozenset({Ability.REMOVE, Ability.MUTE, Ability.NOTIFY})
+
+    def __init__(self, options: TelegramOptions, link: Link) -> None:
+        super().__init__(options, link)
+        session = AiohttpSession(api=TelegramAPIServer.from_base(options.server))
+        self._bot = Bot(options.token.get_secret_value(), session)
+
+    async def receive(self, hook: Hook) -> dict[str, Any] | None:
+        if self.options.secret is None:
+            return await super().receive(hook)
+        sent = hook.headers.get("x-telegram-bot-api-secret-token")
+        require_secret(sent, self.options.secret.get_secret_value())
+        await self.link.accept(list(self._messages([json.loads(hook.body)])))
+        return None
+
+    async def listen(self) -> None:
+        with _errors():
+            if secret := self.options.secret:
+                await self._bot.set_webhook(
+                    self.link.hook_url,
+                    secret_token=secret.get_secret_value(),
+                    allowed_updates=_UPDATES,
+                )
+                return
+            await self._bot.delete_webhook()
+            offset = None
+            while True:
+                asked = _RawUpdates(offset=offset, timeout=_POLL_SECONDS, allowed_updates=_UPDATES)
+                updates: Any = await self._bot(asked, _POLL_SECONDS + 10)
+                # A higher offset confirms these, so they are stored first.
+                await self.link.accept(list(self._messages(updates)))
+                offset = updates[-1]["update_id"] + 1 if updates else offset
+
+    async def remove(self, references: Sequence[Reference]) -> None:
+        with _errors():
+            try:
+                await self._bot.delete_message(references[-1]["chat"], references[-1]["message"])
+            except exceptions.TelegramBadRequest as error:
+                if "message to delete not found" not in error.message:
+                    raise
+
+    async def mute(self, reference: Reference, until: datetime | None) -> None:
+        if reference["user"] is None:
+            raise RefusedError(
+                "it was posted in a channel's name, which cannot be muted for a time"
+            )
+        rights = ChatPermissions.model_validate(
+            dict.fromkeys(ChatPermissions.model_fields, not until)
+        )
+        now = datetime.now(UTC)
+        end = until and min(max(until, now + _SHORTEST_MUTE), now + _LONGEST_MUTE)
+        with _errors():
+            await self._bot.restrict_chat_member(
+                reference["chat"], reference["user"], rights, until_date=end
+            )
+
+    async def notify(self, text: str, key: str) -> None:
+        with _errors():
+            await self._bot.send_message(str(self.link.notify), text, parse_mode=None)
+
+    async def check(self) -> list[str]:
+        with _errors():
+            me = await self._bot.get_me()
+            problems = [] if self.options.groups else ["list your chats' ids under `groups`"]
+            for chat in self.options.groups:
+                member = await self._bot.get_chat_member(chat, me.id)
+                problems += [
+                    f"make the bot an admin of {chat}, with the right to {words}"
+                    for right, words in (
+                        ("can_delete_messages", "delete messages"),
+                        ("can_restrict_members", "ban users"),
+                    )
+                    if not getattr(member, right, False)
+                ]
+            if self.link.notify:
+                await self._bot.get_chat(self.link.notify)
+            if self.options.secret and not self.link.hook_url.startswith("https:"):
+                problems.append("a webhook needs an https public_url; without `secret` it polls")
+        return problems
+
+    async def close(self) -> None:
+        await self._bot.session.close()
+
+    def _messages(self, updates: Sequence[dict[str, Any]]) -> Iterator[Message]:
+        for update in updates:
+            sent = next((update[kind] for kind in _UPDATES if kind in update), None)
+            if sent is None or not _SYSTEM.isdisjoint(sent):
+                continue
+            chat = sent["chat"]["id"]
+            if str(chat) == self.link.notify or chat not in self.options.groups:
+                self._note_stranger(sent["chat"])
+                continue
+            # Beside `sender_chat`, `from` is a placeholder that many share.
+            user = None if "sender_chat" in sent else sent["from"]["id"]
+            skipped = _NOT_WRITTEN | (set() if "external_reply" in sent else {"quote"})
+            yield Message(
+                text=one_text(texts_in(sent, _TEXTS, skipped)),
+                id=str(sent["message_id"]),
+                channel=str(chat),
+                author=str(user or sent["sender_chat"]["id"]),
+                # Dates have whole seconds, and the ids of updates rise.
+                stamp=sent.get("edit_date", 0) + update["update_id"] % 10**5 / 10**5,
+                reference={"chat": chat, "message": sent["message_id"], "user": user},
+            )
+
+    def _note_stranger(self, chat: dict[str, Any]) -> None:
+        """Anyone can add a bot to their own group, and must not get into our queue by it."""
+        if chat["type"] != "private" and str(chat["id"]) != self.link.notify:
+            _log_once(chat["id"])
+
+
+@lru_cache(1024)
+def _log_once(chat: int) -> None:
+    logger.warning("Telegram chat %d is not judged; add it to `groups` if it is yours", chat)
+
+
+@contextmanager
+def _errors() -> Iterator[None]:
+    try:
+        yield
+    except exceptions.TelegramRetryAfter as error:
+        raise BusyError("Telegram limits the rate", error.retry_after) from None
+    except exceptions.TelegramConflictError:
+        raise BusyError("another program polls with this token") from None
+    except (exceptions.TelegramNetworkError, exceptions.TelegramServerError) as error:
+        if "timeout" in error.message:
+            raise TimeoutError from None
+        raise BusyError("Telegram cannot be reached") from None
+    except exceptions.TelegramAPIError as error:
+        raise RefusedError(f"Telegram says: {error.message}") from None

@@ -1,0 +1,124 @@
+"""What an adapter is: the one interface between a chat platform and the service."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, HttpUrl
+
+from moderation.domain.errors import ModerationError, NotFoundError
+
+Reference = dict[str, Any]  # JSON by which an adapter finds a message and its author again
+
+
+class Ability(StrEnum):
+    REMOVE = "remove"
+    MUTE = "mute"
+    NOTIFY = "notify"
+    CALL_BACK = "call back"
+
+
+class RefusedError(ModerationError):
+    """The platform will not do it, however often it is asked."""
+
+
+class BusyError(ModerationError):
+    """The platform did not do it, and may later."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Message:
+    """One state of a message. With no text it is only counted, as one that cannot be read."""
+
+    text: str
+    id: str | None = None
+    channel: str = ""
+    author: str | None = None
+    stamp: float = 0  # rises with each edit, so that a late event cannot bring an old text back
+    reference: Reference = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Hook:
+    """A request to `/hooks/NAME`, or to a `path` under it."""
+
+    path: str
+    headers: Mapping[str, str]  # by their names in lower case
+    body: bytes
+
+
+class ConnectionSettings(BaseModel, frozen=True, extra="allow", coerce_numbers_to_str=True):
+    """The keys of every `[connections.NAME]`. The others are the adapter's `Options`."""
+
+    platform: str
+    community: str | None = None  # the connection's name by default
+    enforce: bool = False
+    notify: str | None = None  # the moderators' channel
+    callback_url: HttpUrl | None = None
+
+    def __repr_args__(self) -> Any:
+        return [("platform", self.platform)]  # the adapter's keys hold its secrets
+
+
+class Options(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
+    pass
+
+
+Own = TypeVar("Own", bound=Options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """The service, as an adapter sees it."""
+
+    accept: Callable[[Sequence[Message]], Awaitable[None]]  # stores them, or raises StoreError
+    hook_url: str
+    notify: str | None
+    callback_url: str | None
+
+
+class Adapter(Generic[Own]):
+    """The messages of its `RefusedError` and `BusyError` are shown and logged: no secrets."""
+
+    options_type: ClassVar[type[Options]]
+    abilities: frozenset[Ability] = frozenset()
+
+    def __init__(self, options: Own, link: Link) -> None:
+        self.options = options
+        self.link = link
+
+    async def receive(self, hook: Hook) -> dict[str, Any] | None:
+        """Verify a request or raise ForbiddenError, accept its messages, and return any answer."""
+        raise NotFoundError("this connection has no webhook")
+
+    async def listen(self) -> None:
+        """Fetch and accept messages for as long as the service runs, if they are not pushed."""
+
+    async def remove(self, references: Sequence[Reference]) -> None:
+        """Those of a message and of its edits, oldest first. One that is gone counts as removed."""
+        raise NotImplementedError
+
+    async def mute(self, reference: Reference, until: datetime | None) -> None:
+        """None lifts the mute."""
+        raise NotImplementedError
+
+    async def notify(self, text: str, key: str) -> None:
+        """Write to `link.notify`. A repeat has the same `key`."""
+        raise NotImplementedError
+
+    async def call_back(self, event: str, key: str) -> None:
+        """Send JSON to `link.callback_url`."""
+        raise NotImplementedError
+
+    async def check(self) -> list[str]:
+        """What the admin must fix, of the token and its permissions."""
+        return []
+
+    async def close(self) -> None:
+        pass
