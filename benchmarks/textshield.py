@@ -30,7 +30,7 @@ from moderation.settings import Settings
 from moderation.text.words import Word
 
 CORPORA = {"zh-abuse": 1, "movie-reviews": 0}  # the class that an attacker hides
-TESTED, ATTACKED = 1000, 50
+TESTED, ATTACKED = 1000, 40
 CLASSIFIER_PASSES, RESTORER_PASSES = 2, 3
 RESTORERS = {"one-pass": train_one_pass, "translator": train_translator}
 # TextCNN on abuse: accuracy on plain and disguised text, and the attack's success.

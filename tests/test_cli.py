@@ -13,6 +13,7 @@ from moderation.settings import Settings
 from moderation.store.database import Database
 from tests.acts import drain, send
 from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
+from tests.servers import free_port
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def run(monkeypatch, capfd):
         sys.stdout.flush()
         printed = capfd.readouterr()
         assert ended.value.code == status, printed.err
-        return printed.err if status else printed.out
+        return printed.err if status == 2 else printed.out
 
     return command
 
@@ -113,13 +114,23 @@ def test_keys_are_created_listed_and_revoked(run):
     assert "no key is named" in run("keys", "revoke", "bot", status=2)
 
 
-def test_users_are_invited_and_keys_confined(run):
-    link = run("users", "invite", "--address", "https://mod.example/")
+def test_users_are_invited_and_keys_confined(run, monkeypatch):
+    monkeypatch.setenv("MODERATION_PUBLIC_URL", "https://mod.example/")
+    link = run("users", "invite")
     assert re.fullmatch(r"https://mod\.example/console/join/[\w-]{43}\n", link)
     assert "a platform gets a key" in run("users", "invite", "--role", "platform", status=2)
     run("keys", "create", "bot", "--community", "a", "--community", "b")
     assert "(in a, b)" in run("keys", "list")
     assert "no user is named" in run("users", "revoke", "bot", status=2)
+
+
+def test_the_doctor_passes_what_works_and_names_what_does_not(run, monkeypatch):
+    assert run("doctor").split() == ["ok", "database", "ok", "model"]
+    monkeypatch.setenv("MODERATION_BROKER_URL", f"redis://:hunter2@127.0.0.1:{free_port()}")
+    monkeypatch.setenv("MODERATION_MODEL", "absent")
+    printed = run("doctor", status=1)
+    assert re.search("FIX  model: .*absent.*FIX  broker: cannot connect", printed, re.DOTALL)
+    assert "hunter2" not in printed
 
 
 def test_backtest_reports_changes_and_suggests_thresholds(run, moderator):

@@ -10,6 +10,7 @@ from moderation import Category, ModerationError, Moderator
 from moderation.detect.bundle import SHIPPED_BUNDLE
 from moderation.detect.windows import WINDOW_WORDS, windows
 from moderation.domain.errors import BundleError
+from moderation.domain.policy import Policy
 from moderation.settings import Settings
 from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
 
@@ -142,3 +143,13 @@ def test_a_bad_bundle_is_refused(tmp_path, name, content, cause):
 )
 def test_restoring_keeps_the_writers_script(moderator, text, restored):
     assert moderator.check([text])[0].restored == restored
+
+
+def test_a_disguised_post_just_under_a_threshold_goes_to_review(moderator):
+    texts = ["what a s1lly m0ve, you g00se", "what a silly move, you goose"]
+    scores = [verdict.score for verdict in moderator.check(texts)]
+    bar = max(scores) + 0.02
+    thresholds = {category: {"review": bar, "block": "never"} for category in Category}
+    for odds, actions in ((1000, ["review", "allow"]), (1, ["allow", "allow"])):
+        policy = Policy(thresholds=thresholds, vote={"disguise_odds": odds, "doubt": 1})
+        assert [verdict.action for verdict in moderator.under(policy).check(texts)] == actions

@@ -29,19 +29,15 @@ def create(name: str, role: _Role = Role.PLATFORM, community: _Communities = Non
 
 
 @users.command()
-def invite(
-    role: _Role = Role.MODERATOR,
-    community: _Communities = None,
-    address: Annotated[str, typer.Option(help="Where they reach the server.")] = (
-        "http://127.0.0.1:8000"
-    ),
-) -> None:
-    """Print a link that makes one user. It works for two days."""
+def invite(role: _Role = Role.MODERATOR, community: _Communities = None) -> None:
+    """Print a link that makes one user. It works for two days, and starts with `public_url`."""
     from moderation.service import sign_in
+    from moderation.settings import load_settings
     from moderation.web.console.account import invitation_link
 
     with _database() as database:
-        typer.echo(invitation_link(address, sign_in.invite(database, _grant(role, community))))
+        invitation = sign_in.invite(database, _grant(role, community))
+    typer.echo(invitation_link(load_settings().address(""), invitation))
 
 
 def _add_listing_and_revoking(group: typer.Typer, kind: CallerKind) -> None:

@@ -38,7 +38,7 @@ def serve(
 ) -> None:
     """Serve the API and the console. With no broker set, judge the posts too."""
     import uvicorn
-    from pydantic import SecretStr
+    from pydantic import HttpUrl, SecretStr
 
     from moderation.detect.moderator import Moderator
     from moderation.service.demo import fill_demo
@@ -50,6 +50,8 @@ def serve(
     # Uvicorn raises the signal again once it has stopped, and the default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     settings = load_settings()
+    if "public_url" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"public_url": HttpUrl(_own_address(host, port))})
     with ExitStack() as stack:
         if demo:
             folder = stack.enter_context(TemporaryDirectory(prefix="moderation-demo-"))
@@ -62,19 +64,22 @@ def serve(
         if demo:
             fill_demo(database, moderator, settings)
         app = create_app(settings, database, moderator)
-        _welcome(database, host, port)
+        _welcome(database, settings.address(""))
         # An access log would record whatever callers put in a path or a query.
         uvicorn.run(app, host=host, port=port, access_log=False, log_config=None)
 
 
-def _welcome(database: "Database", host: str, port: int) -> None:
+def _own_address(host: str, port: int) -> str:
+    host = "localhost" if host in ("0.0.0.0", "::") else host
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _welcome(database: "Database", address: str) -> None:
     from moderation.domain.callers import CallerKind
     from moderation.service.access import list_callers
     from moderation.service.sign_in import invite_first_admin
     from moderation.web.console.account import invitation_link
 
-    host = "localhost" if host in ("0.0.0.0", "::") else host
-    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     typer.echo(f"The console is at {address}, and the API's reference at {address}/docs\n")
     if invitation := invite_first_admin(database):
         typer.echo(_FIRST_ADMIN.format(link=invitation_link(address, invitation)))

@@ -1,5 +1,7 @@
 """Put a post to the vote: when it is needed, which words count, and what their variants are."""
 
+import math
+
 import numpy as np
 
 from moderation.detect.classify import Assessment, to_scores
@@ -14,6 +16,8 @@ from moderation.domain.policy import VoteSettings
 from moderation.domain.verdicts import WordVote
 
 _PLAUSIBLE = 0.05
+_OVERTURNED = "varying one word changes the label: it may be crafted to slip past"
+_NEAR = "it looks disguised and scores near a threshold: it may be crafted to slip past"
 
 
 class EvasionCheck:
@@ -32,18 +36,17 @@ class EvasionCheck:
         *,
         flagged: bool,
         disguised: bool,
-    ) -> tuple[tuple[WordVote, ...], bool]:
-        """The votes on a post's worst window, and whether they find it adversarial.
+    ) -> tuple[tuple[WordVote, ...], str | None]:
+        """The votes on a post's worst window, and why the post is adversarial, if it is.
 
-        Ungated, the vote would flag about a fifth of short clean texts. So it is held only for a
-        post that looks disguised, or that is allowed with some doubt.
+        Ungated, the vote would flag about a fifth of short clean texts. So it is held for a flagged
+        post only if that looks disguised, and for an allowed one only if it is in doubt.
         """
         settings, first = self._settings[flagged], window.places.start
-        doubtful = not flagged and score >= settings.doubt
-        if not settings.enabled or not (
-            disguised or doubtful or any(restoration.disguised[window.places])
-        ):
-            return (), False
+        disguised = disguised or any(restoration.disguised[window.places])
+        near = disguised and not flagged and self._is_near(window)
+        if not (settings.enabled and (disguised if flagged else near or score >= settings.doubt)):
+            return (), None
         suspicion = 1 - restoration.chances[restoration.sources[window.places], KEEP]
 
         def target(texts: list[list[str]]) -> list[bool]:
@@ -74,7 +77,15 @@ class EvasionCheck:
             votes.append(
                 WordVote(word=word.key, start=start, end=end, dissent=dissent, total=total)
             )
-        return tuple(votes), any(tally.overturns for tally in tallies)
+        if any(tally.overturns for tally in tallies):
+            return tuple(votes), _OVERTURNED
+        return tuple(votes), _NEAR if near else None
+
+    def _is_near(self, window: Assessment) -> bool:
+        """An attacker respells until the score is low enough, so a disguise counts as evidence."""
+        raised = window.logits.copy()
+        raised[0] += math.log(self._settings[False].disguise_odds)
+        return bool(self._bars.severity(to_scores(raised)))
 
     def _other_readings(self, restoration: Restoration, place: int) -> list[list[str]]:
         """What else the writer may have meant by a word that looks disguised."""

@@ -93,5 +93,5 @@ class Readings:
 def join_end(words: Sequence[Word], place: int) -> int:
     """The word that `words[place]` would join: the next, or the one after a lone symbol."""
     between = words[place + 1].key
-    over_symbol = len(between) == 1 and between.isascii() and not between.isalnum()
+    over_symbol = len(between) == 1 and not between.isalnum()
     return place + 2 if over_symbol and place + 2 < len(words) else place + 1

@@ -16,6 +16,8 @@ from moderation.detect.word_pairs import WordPairs
 from moderation.text.fold import fold
 from moderation.text.words import Word, split_words
 
+_LIKELY = 0.5
+
 
 class Restorer:
     def __init__(self, model: bundle.Bundle, readings: Readings, word_pairs: WordPairs) -> None:
@@ -41,13 +43,21 @@ class Restorer:
                 rows = slice(starts[text] + part.start + taken.start, starts[text] + part.stop)
                 readings[rows], chances[rows] = slots[row, taken], scored[row, taken]
         self._word_pairs.rescore(readings, chances)
-        choices = np.where(chances.max(1) >= self._confidence, chances.argmax(1), KEEP).tolist()
+        choices = self._choose(chances)
         return [
             restoration(each, words, own, chances[rows], self._chosen(words, own, choices[rows]))
             for each, words, start in zip(folded, written, starts, strict=True)
             for rows in [slice(start, start + len(words))]
             for own in [readings[rows]]
         ]
+
+    def _choose(self, chances: NDArray[np.float32]) -> list[int]:
+        """Disguises come in runs, so beside a sure one a likely reading is enough."""
+        best, chance = chances.argmax(1), chances.max(1)
+        sure = (chance >= self._confidence) & (best != KEEP)
+        beside = (np.roll(sure, 1) | np.roll(sure, -1)) & (chance >= _LIKELY)
+        choices: list[int] = np.where(sure | beside, best, KEEP).tolist()
+        return choices
 
     def _score(self, texts: list[list[Word]]) -> tuple[Ids, NDArray[np.float32]]:
         features = self._readings.vocabulary.encode([[word.key for word in t] for t in texts])

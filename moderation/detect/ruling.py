@@ -77,15 +77,15 @@ class Ruling:
             spans += spans_of(folded, evidence, SpanKind.EVIDENCE)
 
         votes: tuple[WordVote, ...] = ()
-        adversarial = False
+        crafted = None
         if windows and not (left_alone or denied):
             worst = windows[by_window[:, 0].argmax()]
-            votes, adversarial = self._evasion.run(
+            votes, crafted = self._evasion.run(
                 restoration, worst, score, flagged=flagged, disguised=bool(disguises)
             )
-        if adversarial:
+        if crafted:
             action = action if flagged else Action.REVIEW
-            reasons.append("varying one word changes the label: it may be crafted to slip past")
+            reasons.append(crafted)
         if language is Language.OTHER:
             reasons.append("the language is not covered: only Chinese and English are assessed")
 
@@ -96,7 +96,7 @@ class Ruling:
             restored=folded.original if left_alone else restoration.text(),
             language=language,
             vote_ratio=max((vote.dissent / vote.total for vote in votes), default=None),
-            adversarial=adversarial,
+            adversarial=crafted is not None,
             votes=votes,
             denied_phrases=tuple(dict.fromkeys(found.phrase for found in denied)),
             reasons=tuple(reasons),

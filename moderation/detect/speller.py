@@ -15,6 +15,7 @@ from moderation.text.spelling import consonants, outline, undo_leet
 _MOST_EDITS = 2
 _NEAREST = 10
 _LONGEST_SEARCHED = 24
+_PAIRS = [("rn", "m"), ("cl", "d"), ("vv", "w"), ("uu", "w")]  # two letters that look like one
 _MASKS = re.compile(r"[*#%@]")
 
 
@@ -37,8 +38,8 @@ class Speller:
         if len(shape) > _LONGEST_SEARCHED or len(key) < 3:
             return []
         found: list[tuple[str, int]] = []
-        if undo_leet(key) in self._known:
-            found.append((undo_leet(key), Link.LEET))
+        plain = [undo_leet(key), *(key.replace(*pair, 1) for pair in _PAIRS if pair[0] in key)]
+        found += [(word, Link.LEET) for word in plain if word in self._known]
         if _MASKS.search(key) and len(key) <= _LONGEST_SEARCHED:
             pattern = ".".join(re.escape(undo_leet(part)) for part in _MASKS.split(key))
             matches = re.finditer(f"\n({pattern})(?=\n)", self._lines)

@@ -113,6 +113,7 @@ class Rules(_Lists, frozen=True):
 class VoteSettings(BaseModel, frozen=True, extra="forbid"):
     enabled: bool = True
     doubt: Share = 0.3
+    disguise_odds: float = Field(9.0, ge=1, le=1000)
     word_ratio: float = Field(0.3, gt=0, le=1)
     variants: int = Field(5, ge=1, le=50)
     budget: int = Field(15, ge=1, le=1000)

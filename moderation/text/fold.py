@@ -71,6 +71,8 @@ class Folded:
 
 def fold(text: str) -> Folded:
     folded = Folded(text, text, range(len(text)), range(1, len(text) + 1))
+    if _DRAWN_HINT.search(text):
+        folded = folded.sub(_DRAWN, lambda match: _DRAWINGS[match[0]])
     if _MARKUP_HINT.search(text):
         for pattern, rewrite in _MARKUP:
             folded = folded.sub(pattern, rewrite)
@@ -146,6 +148,24 @@ _LATIN = regex.compile(r"\p{Latin}")
 _FOREIGN = r"\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"
 _FOREIGN_LETTER = regex.compile(f"[{_FOREIGN}]")
 _ALPHABETIC_WORD = regex.compile(rf"[\p{{Latin}}{_FOREIGN}]+")
+
+_DRAWINGS = {
+    "|-|": "h",
+    "|<": "k",
+    "/\\/\\": "m",
+    "/\\/": "n",
+    "/\\": "a",
+    "(_)": "u",
+    "|_|": "u",
+    "()": "o",
+}
+_DRAWN_HINT = regex.compile(r"[|\\]|\(_?\)")
+# Code and addresses end words in these signs too, so most need a letter on both sides.
+_DRAWN = regex.compile(
+    r"(?<=[a-zA-Z])\L<any>(?=[a-zA-Z])|(?<=[a-zA-Z])\L<odd>|\L<odd>(?=[a-zA-Z])",
+    any=list(_DRAWINGS),
+    odd=["|-|", "|_|", "/\\/\\", "/\\/"],
+)
 
 # Only markup that holds no words of the author's is dropped: nothing can hide inside it.
 _MARKUP_HINT = regex.compile(r"[|*_~`<&\[]")

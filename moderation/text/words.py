@@ -20,16 +20,24 @@ _SURELY_SPACED = 5
 # Only long runs of common words are cut apart, since names hide short and rare ones by chance.
 _SHORTEST_RUN_ON = 9
 _COMMON_RANK = 4000
+_SHORTEST_PADDED = 5
 
 # The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
     r"""(?V1x)
     \p{Han}
+    | [(（【\[「《] (?<framed> \p{Han} ) [)）】\]」》]
+    | (?= [a-z]{2,6} [1-4] ) (?: (?<= \p{Han} TONED{0,3} ) | (?= TONED{1,4} \p{Han} ) )
+      (?<toned> [b-df-hj-np-tw-z] h? [iuv]? (?: a[io] | ei | ou | [aeiouv] ) (?: ng? )? ) [1-4] (?! \d )
     | (?<spaced> LETTER (?: [^\p{L}\p{N}'’]{1,3} LETTER (?! LETTER | ['’] ) ){2,} )
     | [$@]? LETTER{1,48} (?: [*@$!\#%^&+|€£¡'’]{1,6} LETTER{1,16} ){0,8} [*$]{0,12}
     | [[\p{L}\p{M}]--[\p{Han}\p{Latin}\p{DI}]]{1,48}
     | (?<symbol> [^\s\p{DI}\p{EMod}] ) \g<symbol>*
-    """.replace("LETTER", r"[\p{Latin}0-9]")
+    """.replace("LETTER", r"[\p{Latin}0-9]").replace("TONED", "(?:[a-z]{2,6}[1-4])")
+)
+# What people put around a word to hide it: xxidiotxx, idiot123, ididiot.
+_PADDED = regex.compile(
+    r"(x{2,}|z{2,}|(?<stutter>..)(?=\g<stutter>)|)([a-z]{3,}?)(x{2,}|z{2,}|\d{2,}|)"
 )
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
@@ -65,9 +73,11 @@ def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
             words += _join_spaced(list(_LETTER.finditer(text, *match.span())), ranks)
             continue
         written = match[kind or 0]
-        word = Word(key_of(written), *match.span(), written.istitle())
-        if len(written) >= _SHORTEST_RUN_ON and ranks and word.key not in ranks:
-            words += _part_run_on(word, ranks)
+        word = Word(
+            key_of(written), *match.span(kind if kind == "framed" else 0), written.istitle()
+        )
+        if len(written) >= _SHORTEST_PADDED and ranks and word.key not in ranks:
+            words += _part(word, ranks)
         else:
             words.append(word)
     return words
@@ -94,14 +104,19 @@ def _join_spaced(letters: list[regex.Match[str]], ranks: Mapping[str, int]) -> I
         yield Word(key, letters[start].start(), letters[end - 1].end())
 
 
-def _part_run_on(word: Word, ranks: Mapping[str, int]) -> list[Word]:
-    """`youareaclown` as its four words."""
-    if word.titled or not word.key.isalpha() or len(word.key) != word.end - word.start:
+def _part(word: Word, ranks: Mapping[str, int]) -> list[Word]:
+    """`youareaclown` as its four words, and a padded word apart from its padding."""
+
+    def cut(spans: Iterable[tuple[int, int]]) -> list[Word]:
+        return [Word(word.key[a:b], word.start + a, word.start + b) for a, b in spans if a < b]
+
+    if word.titled or len(word.key) != word.end - word.start:
         return [word]
-    parts = [
-        Word(word.key[start:end], word.start + start, word.start + end)
-        for start, end in _cheapest_cuts(word.key, ranks)
-    ]
+    if (padded := _PADDED.fullmatch(word.key)) and padded[3] in ranks:
+        return cut(map(padded.span, (1, 3, 4)))
+    if len(word.key) < _SHORTEST_RUN_ON or not word.key.isalpha():
+        return [word]
+    parts = cut(_cheapest_cuts(word.key, ranks))
     common = all(ranks.get(part.key, _COMMON_RANK) < _COMMON_RANK for part in parts)
     return parts if common else [word]
 

@@ -11,7 +11,8 @@ from moderation.domain.errors import ConfigError
 from moderation.settings import Settings
 
 JUDGE = "moderation.judge"
-_QUEUE = Queue("moderation", Exchange("moderation"), "moderation")
+WAKE_UPS = "moderation"
+_QUEUE = Queue(WAKE_UPS, Exchange(WAKE_UPS), WAKE_UPS)
 _MOST_WAITING = 16
 _TIMEOUT_SECONDS = 5
 

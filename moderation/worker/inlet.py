@@ -19,7 +19,7 @@ from moderation.domain.errors import ConfigError, cause_of
 from moderation.service.submit import submit
 from moderation.settings import Settings, describe_errors
 from moderation.store.database import Database
-from moderation.worker.broker import celery_app
+from moderation.worker.broker import WAKE_UPS, celery_app
 
 _AT_ONCE = 200
 _LONGEST_MESSAGE = 1 << 20
@@ -34,6 +34,8 @@ class Inlet:
     def __init__(self, settings: Settings, database: Database) -> None:
         if not (settings.inlet and settings.broker_url):
             raise ConfigError("inlet: it needs a broker; set MODERATION_BROKER_URL")
+        if settings.inlet == WAKE_UPS:
+            raise ConfigError(f"inlet: {WAKE_UPS!r} is the workers' own queue; name another")
         self._name, self._dead = settings.inlet, f"{settings.inlet}.dead"
         self._database = database
         self._url = settings.broker_url.get_secret_value()

@@ -29,6 +29,8 @@ def export(
     shapes = [
         {axis: name for axis, name in enumerate(names) if name} for _, names in inputs.values()
     ]
+    # After one export, torch's cache holds an LSTM kernel that fixes the length of a text.
+    torch.ops.aten.lstm.input._dispatch_cache.clear()
     # The exporter and the quantiser report at length on things that need no action.
     logging.disable(logging.WARNING)
     try:
@@ -70,6 +72,10 @@ def _without_traces(model: onnx.ModelProto) -> onnx.ModelProto:
     """Drop the exporter's notes, which hold stack traces with the trainer's file paths."""
     del model.graph.metadata_props[:]
     del model.graph.value_info[:]
+    # Behind an LSTM it writes down the example's length, and the runtime warns of every other.
+    for output in model.graph.output:
+        for axis in output.type.tensor_type.shape.dim:
+            axis.Clear()
     for node in model.graph.node:
         del node.metadata_props[:]
     return model

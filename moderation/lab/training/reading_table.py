@@ -22,6 +22,7 @@ from moderation.text.words import is_han
 _SHAPE_STEPS = torch.tensor([0.3, 0.5, 0.65])  # where one grade of likeness ends
 _CHUNK = 1024
 _SYNONYMS = 4
+_COMMON = 8000
 _CLOSE = 0.5  # the cosine
 
 
@@ -76,15 +77,25 @@ def build_readings(
 
 
 def nearest_words(vocabulary: Vocabulary, meanings: Tensor) -> NDArray[np.int32]:
-    """For each word, the ids of the closest in meaning; 0 where too few are close."""
-    scripts = torch.tensor([word.isalpha() * (1 + word.isascii()) for word in vocabulary.words])
-    vectors = torch.nn.functional.normalize(meanings)
-    found = []
-    for chunk in torch.arange(len(vectors)).split(_CHUNK):
-        likeness = vectors[chunk] @ vectors.T * (scripts[chunk, None] == scripts) * (scripts > 0)
-        best = likeness.scatter(1, chunk[:, None], 0).topk(_SYNONYMS)
-        found.append(best.indices * (best.values >= _CLOSE))
-    return torch.cat(found).numpy().astype(np.int32)
+    """For each word, the ids of the common words that are closest in meaning; 0 pads them."""
+    words = vocabulary.words
+    # A vector of several Han characters, or of a rare word, is only the mean of its pieces'.
+    scripts = torch.tensor([w.isalpha() * (2 if w.isascii() else len(w) == 1) for w in words])
+    vectors = torch.nn.functional.normalize(meanings) * (scripts > 0)[:, None]
+    found = np.zeros((len(words), _SYNONYMS), np.int32)
+    for chunk in torch.arange(len(words)).split(_CHUNK):
+        likeness = (
+            vectors[chunk] @ vectors[:_COMMON].T * (scripts[chunk, None] == scripts[:_COMMON])
+        )
+        best = likeness.topk(min(3 * _SYNONYMS, len(words)))
+        for row, ids in zip(
+            chunk.tolist(), (best.indices * (best.values >= _CLOSE)).tolist(), strict=True
+        ):
+            apart = [
+                at for at in ids if words[at] not in words[row] and words[row] not in words[at]
+            ]
+            found[row, : len(apart)] = apart[:_SYNONYMS]
+    return found
 
 
 def aligned(respelling: str, word: str) -> list[tuple[str, str]]:

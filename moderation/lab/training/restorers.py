@@ -36,5 +36,5 @@ def train_translator(ground: Groundwork, drawn: Sequence[Example], name: str, ou
     outputs = torch.from_numpy(vocabulary.encode([written])[0])
     outputs[:2, 0] = torch.tensor([PADDING, UNKNOWN])
     network, loss = TranslatorNetwork(ground.embeddings(), outputs), ground.lessons.translator_loss
-    ground.fit(name, network, drawn, loss, words=1536, learning_rate=3e-3)
+    ground.fit(name, network, drawn, loss, words=1024, learning_rate=3e-3)
     export_translator(network, out)

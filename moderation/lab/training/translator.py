@@ -18,8 +18,10 @@ from moderation.lab.training.recipe import Networks
 
 _ATTENTION_SIZE = 48
 _WORD_SIZE = 64
-_STRIDES = (0.0, 4.0, 1.0, 0.0)  # at first, its liking for a move of 0 to 3 words
-_COPYING = 8.0
+_MEMORY = WIDTH + _WORD_SIZE
+_LIKENESS = 0.1
+_STRIDES = (0.0, 7.0, 3.0, 1.0)  # at first, its liking for a move of 0 to 3 words
+_COPYING = 4.0
 
 
 class TranslatorNetwork(nn.Module):
@@ -31,28 +33,30 @@ class TranslatorNetwork(nn.Module):
         self.columns = torch.full([embeddings.meaning.num_embeddings], UNKNOWN)
         self.columns[outputs[:, 0]] = torch.arange(len(outputs))
         self.encoder = Encoder(embeddings, Networks(classifier="bilstm"))
-        self.remember = nn.Linear(sum(embeddings.sizes), WIDTH)
         self.spell = nn.Linear(sum(embeddings.sizes), _WORD_SIZE)
         self.prior = nn.Parameter(torch.zeros(len(outputs)))
-        self.key, self.query = (nn.Linear(WIDTH, _ATTENTION_SIZE) for _ in "kq")
+        self.key, self.query = (nn.Linear(size, _ATTENTION_SIZE) for size in (_MEMORY, WIDTH))
         self.align = nn.Linear(_ATTENTION_SIZE, 1, bias=False)
         self.strides = nn.Parameter(torch.tensor(_STRIDES) / 10)
-        self.cell = nn.LSTMCell(_WORD_SIZE + WIDTH, WIDTH)
+        self.cell = nn.LSTMCell(_WORD_SIZE + _MEMORY, WIDTH)
         self.expect = nn.Sequential(
-            nn.Linear(2 * WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, _WORD_SIZE + 1)
+            nn.Linear(WIDTH + _MEMORY, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, _WORD_SIZE + 1)
         )
 
     def encode(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Each word's annotation and its key, with one place more for the text's end."""
         features = nn.functional.pad(features, (0, 0, 0, 1))
-        read = self.encoder(features) + self.remember(self.encoder.embeddings(features))
+        read = torch.cat([self.encoder(features), self._spelled(features)], -1)
         memory = read * (features[..., :1] != PADDING)
         return memory, self.key(memory)
 
     def table(self) -> Tensor:
         """Made from the three embeddings, so that it can write a word by its sound or shape."""
-        vectors: Tensor = self.spell(self.encoder.embeddings(self.outputs))
-        return vectors
+        return self._spelled(self.outputs)
+
+    def _spelled(self, features: Tensor) -> Tensor:
+        vectors = self.spell(self.encoder.embeddings(features))
+        return nn.functional.layer_norm(vectors, [_WORD_SIZE])
 
     def step(
         self,
@@ -83,7 +87,10 @@ class TranslatorNetwork(nn.Module):
         copied = self.columns[nn.functional.pad(source.long(), (0, 1))][:, None].expand_as(
             attentions
         )
-        written: Tensor = word @ table.T + 10 * self.prior
+        # It starts from the words that sound and look like the one that it attends to.
+        written: Tensor = (
+            0.3 * word + _LIKENESS * contexts[..., -_WORD_SIZE:]
+        ) @ table.T + 10 * self.prior
         return written.scatter_add(2, copied, (_COPYING + 4 * copying) * attentions)
 
     def forward(self, features: Tensor, meant: Tensor) -> Tensor:
@@ -109,7 +116,7 @@ class _Encoding(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, ...]:
         memory, keys = self.network.encode(features)
-        return memory, keys, torch.zeros_like(memory[:, :1]).expand(-1, 2, -1)
+        return memory, keys, torch.zeros_like(memory[:, :1, :WIDTH]).expand(-1, 2, -1)
 
 
 class _Decoding(nn.Module):

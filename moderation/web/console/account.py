@@ -26,7 +26,7 @@ class Credentials(Fields, frozen=True):
 
 
 def invitation_link(address: str, invitation: str) -> str:
-    return address.rstrip("/") + link(f"/join/{invitation}")
+    return address + link(f"/join/{invitation}")
 
 
 @router.get("/sign-in")
