@@ -66,7 +66,12 @@ def main(folder: Path) -> None:
     runs += [(f"moderation: {name}", None, workload(folder, name, POSTS)) for name in MIXES]
     baseline = None
     for name, peer, texts in runs:
-        rate = len(texts) / seconds(partial(warm(peer or Moderator().check), texts))
+        # Ours take about a second, which one pause can distort.
+        taken = [
+            seconds(partial(warm(peer or Moderator().check), texts))
+            for _ in range(1 if peer else 3)
+        ]
+        rate = len(texts) / statistics.median(taken)
         baseline = baseline or rate
         print(f"{name:<38}{rate:>8,.0f} posts/s{rate / baseline:>8.1f} x")
 

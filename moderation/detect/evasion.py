@@ -3,19 +3,23 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from moderation.detect.classify import Assessment, to_scores
 from moderation.detect.decide import Bars
 from moderation.detect.model import Model
 from moderation.detect.readings import DELETE, JOIN, KEEP
-from moderation.detect.restoration import Restoration
+from moderation.detect.restoration import SUSPECT, Restoration
 from moderation.detect.runtime import sigmoid
 from moderation.detect.variants import as_keys
 from moderation.detect.vote import vote
 from moderation.domain.policy import VoteSettings
 from moderation.domain.verdicts import WordVote
+from moderation.text.words import is_latin
 
 _PLAUSIBLE = 0.05
+_NEGLIGIBLE = 0.05
+_UNKNOWN_WORD = 0.25
 _OVERTURNED = "varying one word changes the label: it may be crafted to slip past"
 _NEAR = "it looks disguised and scores near a threshold: it may be crafted to slip past"
 
@@ -43,11 +47,15 @@ class EvasionCheck:
         post only if that looks disguised, and for an allowed one only if it is in doubt.
         """
         settings, first = self._settings[flagged], window.places.start
-        disguised = disguised or any(restoration.disguised[window.places])
-        near = disguised and not flagged and self._is_near(window)
-        if not (settings.enabled and (disguised if flagged else near or score >= settings.doubt)):
+        if not settings.enabled:
             return (), None
+        disguised = disguised or any(restoration.disguised[window.places])
         suspicion = 1 - restoration.chances[restoration.sources[window.places], KEEP]
+        near = not flagged and self._is_near(
+            window, 1 if disguised else self._oddness(restoration, window, suspicion)
+        )
+        if not (disguised if flagged else near or score >= settings.doubt):
+            return (), None
 
         def target(texts: list[list[str]]) -> list[bool]:
             # Only the fast network reads the variants; a second opinion stands as it was given.
@@ -81,10 +89,20 @@ class EvasionCheck:
             return tuple(votes), _OVERTURNED
         return tuple(votes), _NEAR if near else None
 
-    def _is_near(self, window: Assessment) -> bool:
+    def _oddness(
+        self, restoration: Restoration, window: Assessment, suspicion: NDArray[np.float32]
+    ) -> float:
+        """From 0 to 1: how near the window comes to looking disguised."""
+        known, words = self._model.vocabulary.ids, restoration.words[window.places]
+        unknown = any(w.key not in known and is_latin(w.key) and not w.titled for w in words)
+        return max(float(suspicion.max()) / SUSPECT, _UNKNOWN_WORD * unknown)
+
+    def _is_near(self, window: Assessment, oddness: float) -> bool:
         """An attacker respells until the score is low enough, so a disguise counts as evidence."""
+        if oddness < _NEGLIGIBLE:
+            return False
         raised = window.logits.copy()
-        raised[0] += math.log(self._settings[False].disguise_odds)
+        raised[0] += math.log1p((self._settings[False].disguise_odds - 1) * oddness)
         return bool(self._bars.severity(to_scores(raised)))
 
     def _other_readings(self, restoration: Restoration, place: int) -> list[list[str]]:

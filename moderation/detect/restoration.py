@@ -14,7 +14,7 @@ from moderation.text.fold import Folded
 from moderation.text.script import is_traditional, traditional
 from moderation.text.words import Word, is_han, is_latin
 
-_SUSPECT = 0.6  # a word looks disguised when its chance of being meant as written is below this
+SUSPECT = 0.4  # a word looks disguised when its chance of standing for another is above this
 
 
 class Edit(NamedTuple):
@@ -83,7 +83,7 @@ def restoration(
     chosen: Iterable[tuple[int, Word]],
 ) -> Restoration:
     """`chosen` gives each word's place in `written` and its reading: an empty key if deleted."""
-    suspects = (chances[:, KEEP] < _SUSPECT).tolist()
+    suspects = (chances[:, KEEP] < 1 - SUSPECT).tolist()
     words, sources, disguised, edits = [], [], [], []
     after_filler = False
     for place, word in chosen:

@@ -26,6 +26,7 @@ class Ruling:
         rules = policy.rules[place]
         self._model = model
         self._policy_version = policy.version
+        self._doubt = policy.vote.doubt
         self._bars = Bars(rules)
         self._allowed = Phrases(rules.allowed_phrases, model.vocabulary, model.word_pairs)
         self._denied = Phrases(rules.denied_phrases, model.vocabulary, model.word_pairs)
@@ -67,8 +68,8 @@ class Ruling:
         reasons += self._bars.reasons(scores) if flagged else ()
 
         language = language_of(folded.text, restoration.words, self._model.vocabulary.ids)
-        # Another language's spelling is no disguise.
-        left_alone = language is Language.OTHER and not flagged
+        # Another language's spelling is no disguise, but respelled words can pass for one.
+        left_alone = language is Language.OTHER and not flagged and score < self._doubt
         disguises = [] if left_alone else restoration.disguises()
         spans = spans_of(folded, disguises, SpanKind.DISGUISE)
         if flagged:

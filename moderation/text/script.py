@@ -25,7 +25,14 @@ def is_traditional(text: str) -> bool:
 def _converted(text: str, direction: str) -> str:
     def convert(run: regex.Match[str]) -> str:
         other = str(_converter(direction).convert(run[0]))
-        return other if len(other) == len(run[0]) else run[0]
+        if len(other) != len(run[0]):
+            return run[0]
+        if max(other) <= "\uffff":
+            return other
+        # Some rare characters have twins that few fonts, and none of our tables, hold.
+        return "".join(
+            new if new <= "\uffff" else old for old, new in zip(run[0], other, strict=True)
+        )
 
     return HAN_RUN.sub(convert, text)
 
