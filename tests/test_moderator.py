@@ -152,5 +152,5 @@ def test_a_disguised_post_just_under_a_threshold_goes_to_review(moderator):
     bar = max(scores) + 0.02
     thresholds = {category: {"review": bar, "block": "never"} for category in Category}
     for odds, actions in ((1000, ["review", "allow"]), (1, ["allow", "allow"])):
-        policy = Policy(thresholds=thresholds, vote={"disguise_odds": odds, "doubt": 1})
+        policy = Policy(thresholds=thresholds, vote={"disguise_odds": {"en": odds}, "doubt": 1})
         assert [verdict.action for verdict in moderator.under(policy).check(texts)] == actions

@@ -101,8 +101,9 @@ class EvasionCheck:
         """An attacker respells until the score is low enough, so a disguise counts as evidence."""
         if oddness < _NEGLIGIBLE:
             return False
+        odds = getattr(self._settings[False].disguise_odds, window.language)
         raised = window.logits.copy()
-        raised[0] += math.log1p((self._settings[False].disguise_odds - 1) * oddness)
+        raised[0] += math.log1p((odds - 1) * oddness)
         return bool(self._bars.severity(to_scores(raised)))
 
     def _other_readings(self, restoration: Restoration, place: int) -> list[list[str]]:

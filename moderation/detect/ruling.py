@@ -19,6 +19,7 @@ from moderation.domain.policy import Place, Policy
 from moderation.domain.verdicts import Action, Language, SpanKind, Verdict, WordVote
 
 _DECIMALS = 5
+_DOUBTFUL = 0.3
 
 
 class Ruling:
@@ -26,7 +27,6 @@ class Ruling:
         rules = policy.rules[place]
         self._model = model
         self._policy_version = policy.version
-        self._doubt = policy.vote.doubt
         self._bars = Bars(rules)
         self._allowed = Phrases(rules.allowed_phrases, model.vocabulary, model.word_pairs)
         self._denied = Phrases(rules.denied_phrases, model.vocabulary, model.word_pairs)
@@ -69,7 +69,7 @@ class Ruling:
 
         language = language_of(folded.text, restoration.words, self._model.vocabulary.ids)
         # Another language's spelling is no disguise, but respelled words can pass for one.
-        left_alone = language is Language.OTHER and not flagged and score < self._doubt
+        left_alone = language is Language.OTHER and not flagged and score < _DOUBTFUL
         disguises = [] if left_alone else restoration.disguises()
         spans = spans_of(folded, disguises, SpanKind.DISGUISE)
         if flagged:

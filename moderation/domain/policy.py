@@ -110,10 +110,15 @@ class Rules(_Lists, frozen=True):
         )
 
 
+class DisguiseOdds(BaseModel, frozen=True, extra="forbid"):
+    en: float = Field(8.0, ge=1, le=1000)
+    zh: float = Field(4.0, ge=1, le=1000)  # an honest slip of the keyboard looks like a disguise
+
+
 class VoteSettings(BaseModel, frozen=True, extra="forbid"):
     enabled: bool = True
-    doubt: Share = 0.3
-    disguise_odds: float = Field(9.0, ge=1, le=1000)
+    doubt: Share = 0.45
+    disguise_odds: DisguiseOdds = DisguiseOdds()
     word_ratio: float = Field(0.3, gt=0, le=1)
     variants: int = Field(5, ge=1, le=50)
     budget: int = Field(15, ge=1, le=1000)
