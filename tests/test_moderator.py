@@ -139,7 +139,6 @@ def test_a_bad_bundle_is_refused(tmp_path, name, content, cause):
         ("這個東西很好用，謝謝", "這個東西很好用，謝謝"),
         ("網上堵搏平台歡迎你", "網上賭博平台歡迎你"),
         ("这个东西还没发貨", "这个东西还没发货"),
-        ("这个屩字怎么读", "这个屩字怎么读"),
     ],
 )
 def test_restoring_keeps_the_writers_script(moderator, text, restored):

@@ -103,3 +103,7 @@ def test_respellings_vary_and_keep_something_of_the_word():
     spellings = {respell("nonsense", rng) for _ in range(200)}
     assert len(spellings) > 50
     assert all(len(set(spelling) & set("nonsense")) >= 2 for spelling in spellings)
+
+
+def test_a_character_is_not_simplified_into_one_that_no_table_holds():
+    assert fold("這個屩").text == "这个屩"
