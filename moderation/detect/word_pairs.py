@@ -15,6 +15,7 @@ from moderation.detect.vocabulary import RESERVED, Ids
 _SMOOTHING = 0.5
 _SURE = 0.999
 _POSSIBLE = 1e-4
+_AT_ONCE = 20_000  # readings; it bounds the memory that a long post takes
 _RIVALS = 3  # the readings of each neighbour that count
 
 
@@ -39,18 +40,23 @@ class WordPairs:
         [kept] = np.nonzero(chances.argmax(1) != DELETE)
 
         def rivals(places: NDArray[np.intp]) -> tuple[Ids, NDArray[np.float32]]:
-            near = kept[np.minimum(places, len(kept) - 1), None]
-            best = np.argsort(-chances[near[:, 0]], kind="stable")[:, :_RIVALS]
-            return readings[near, best] // LINKS, chances[near, best]
+            # A word's many readings share its neighbours, which are ranked only once.
+            near, each = np.unique(kept[np.minimum(places, len(kept) - 1)], return_inverse=True)
+            best = near[:, None], np.argsort(-chances[near], kind="stable")[:, :_RIVALS]
+            return (readings[best] // LINKS)[each], chances[best][each]
 
-        before, before_chances = rivals(kept.searchsorted(rows, "left") - 1)
-        # A join takes in the next word, so its neighbour is the one after that.
-        after, after_chances = rivals(kept.searchsorted(rows, "right") + (slots == JOIN))
-        words = readings[rows, slots, None] // LINKS
-        # A deleted word fits as well as its two neighbours fit each other.
-        first = np.where(slots[:, None] == DELETE, before[:, :1], words)
-        fit_before = (self._fit(before, words) * before_chances).sum(1)
-        chances[rows, slots] *= fit_before * (self._fit(first, after) * after_chances).sum(1)
+        def fit(rows: NDArray[np.intp], slots: NDArray[np.intp]) -> NDArray[np.float32]:
+            before, before_chances = rivals(kept.searchsorted(rows, "left") - 1)
+            # A join takes in the next word, so its neighbour is the one after that.
+            after, after_chances = rivals(kept.searchsorted(rows, "right") + (slots == JOIN))
+            words = readings[rows, slots, None] // LINKS
+            # A deleted word fits as well as its two neighbours fit each other.
+            first = np.where(slots[:, None] == DELETE, before[:, :1], words)
+            fits: NDArray[np.float32] = (self._fit(before, words) * before_chances).sum(1)
+            return fits * (self._fit(first, after) * after_chances).sum(1)
+
+        parts = (slice(start, start + _AT_ONCE) for start in range(0, len(rows), _AT_ONCE))
+        chances[rows, slots] *= np.concatenate([fit(rows[part], slots[part]) for part in parts])
         chances[unsure] /= chances[unsure].sum(1, keepdims=True)
 
     def are_usual(self, ids: Sequence[int]) -> bool:
