@@ -53,7 +53,8 @@ class WordPairs:
             # A deleted word fits as well as its two neighbours fit each other.
             first = np.where(slots[:, None] == DELETE, before[:, :1], words)
             fits: NDArray[np.float32] = (self._fit(before, words) * before_chances).sum(1)
-            return fits * (self._fit(first, after) * after_chances).sum(1)
+            fits *= (self._fit(first, after) * after_chances).sum(1)
+            return fits
 
         parts = (slice(start, start + _AT_ONCE) for start in range(0, len(rows), _AT_ONCE))
         chances[rows, slots] *= np.concatenate([fit(rows[part], slots[part]) for part in parts])
