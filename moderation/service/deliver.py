@@ -28,6 +28,7 @@ ATTEMPTS = 16  # with doubling waits, about 18 hours
 _ABILITIES = {Task.REMOVE: Ability.REMOVE, Task.MUTE: Ability.MUTE, Task.NOTIFY: Ability.NOTIFY}
 _LONGEST_PAUSE = 3600
 _EVENTS = {Task.VERDICT: "post.judged", Task.DECISION: "post.decided"}
+_EVENT = TypeAdapter(dict[str, Any])
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +70,6 @@ class Courier:
     async def _carry_out(self, delivery: Delivery, facts: _Facts) -> Delivery:
         task, post, status = delivery.task, delivery.post, DeliveryStatus.DONE
         enforcing = self.settings.connections[self.name].enforce
-        key = hashlib.sha256(f"{post.post_id} {post.number} {task} {delivery.round}".encode())
         if _ABILITIES.get(task, Ability.CALL_BACK) not in self.adapter.abilities:
             status = DeliveryStatus.DROPPED
         elif task is Task.MUTE:
@@ -86,11 +86,10 @@ class Courier:
                 raise RefusedError("the service stopped while sending it, and it may have arrived")
             if facts.case_is_open:
                 link = self.settings.address(f"/console/cases/{post.id}")
-                await self.adapter.notify(f"A post waits for review: {link}", key.hexdigest()[:24])
+                await self.adapter.notify(f"A post waits for review: {link}", _key(delivery))
         else:
             event = {"type": _EVENTS[task], "timestamp": datetime.now(UTC), "data": facts.post}
-            as_json = TypeAdapter(dict[str, Any]).dump_json(event).decode()
-            await self.adapter.call_back(as_json, key.hexdigest()[:24])
+            await self.adapter.call_back(_EVENT.dump_json(event).decode(), _key(delivery))
         return replace(delivery, status=status)
 
     async def _mute(self, delivery: Delivery, facts: _Facts, *, enforcing: bool) -> Delivery:
@@ -144,3 +143,10 @@ class Courier:
     def _settle(self, delivery: Delivery) -> None:
         with self.database.writing() as connection:
             outbox.settle(connection, delivery)
+
+
+def _key(delivery: Delivery) -> str:
+    """The same for every attempt, and short enough for Discord's nonce."""
+    post = delivery.post
+    identity = f"{post.post_id} {post.number} {delivery.task} {delivery.round}"
+    return hashlib.sha256(identity.encode()).hexdigest()[:24]
