@@ -27,7 +27,7 @@ def read(data: Path, name: str) -> Labelled:
 
 def groundwork(data: Path, work: Path, examples: Sequence[Example], embeddings: str) -> Groundwork:
     work.mkdir(parents=True, exist_ok=True)
-    changes = {"networks": Networks(embeddings=embeddings), "glyph_epochs": 2}
+    changes = {"networks": Networks(embeddings=embeddings), "glyph_epochs": 2, "batch_words": 2048}
     return Groundwork(
         examples=examples,
         lexicon=Lexicon(),
@@ -42,7 +42,7 @@ def classifier(
     ground: Groundwork, examples: Sequence[Example], name: str, networks: Networks
 ) -> ClassifierNetwork:
     network = ClassifierNetwork(Encoder(ground.embeddings(), networks))
-    ground.fit(name, network, examples, ground.lessons.plain_loss, words=2048, learning_rate=2e-3)
+    ground.fit(name, network, examples, ground.lessons.plain(), words=2048, learning_rate=2e-3)
     return network
 
 

@@ -7,7 +7,7 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from itertools import islice, pairwise, product
+from itertools import islice, product
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -19,7 +19,7 @@ from rapidfuzz.distance import Levenshtein
 from benchmarks import papers
 from moderation import Moderator
 from moderation.lab.attack.attacks import attempts, build, target_of
-from moderation.lab.training.corpus import Example, plain_example
+from moderation.lab.training.corpus import Example, as_text, plain_example
 from moderation.lab.training.export import export_classifier
 from moderation.lab.training.groundwork import Groundwork
 from moderation.lab.training.material import keys_of
@@ -27,7 +27,6 @@ from moderation.lab.training.recipe import Networks
 from moderation.lab.training.restorers import train_one_pass, train_translator
 from moderation.lab.training.seal import seal
 from moderation.settings import Settings
-from moderation.text.words import Word
 
 CORPORA = {"zh-abuse": 1, "movie-reviews": 0}  # the class that an attacker hides
 TESTED, ATTACKED = 1000, 40
@@ -45,11 +44,6 @@ ROWS = [
     *product(("none", "early", "intermediate"), ("none", "translator")),
     ("intermediate", "one-pass"),
 ]
-
-
-def as_text(words: list[Word]) -> str:
-    gaps = [False, *(a.end < b.start for a, b in pairwise(words))]
-    return "".join(" " * gap + word.key for gap, word in zip(gaps, words, strict=True))
 
 
 def train(ground: Groundwork, corpus: str, examples: list[Example]) -> None:

@@ -55,7 +55,8 @@ def trained(ground: Groundwork, labelled: papers.Labelled, corpus: str, kind: st
 
     @torch.no_grad()
     def chances(texts: list[str]) -> list[list[float]]:
-        logits, _ = network(ground.lessons.features([plain_example(text, ()) for text in texts]))
+        features = ground.lessons.features([plain_example(text, ()) for text in texts])
+        logits, _ = network(torch.from_numpy(features))
         return logits[:, : len(examples[0].targets)].softmax(1).tolist()
 
     return remembering(chances)

@@ -54,7 +54,7 @@ def test_a_classifier_is_served_and_the_translator_stands_before_it(ground, kind
         Encoder(ground.embeddings(), Networks(classifier=kind, fusion=fusion))
     )
     ground.fit(
-        kind, network, ground.examples, ground.lessons.plain_loss, words=512, learning_rate=3e-3
+        kind, network, ground.examples, ground.lessons.plain(), words=512, learning_rate=3e-3
     )
     export_classifier(network, Path())
     ground.write(Path())

@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 import torch
 from PIL import ImageFont
@@ -32,9 +33,10 @@ han_characters = 300
 glyph_epochs = 1
 restorer_rows = 2000
 classifier_rows = 20000
-student_rows = 3000
-teacher = "bert"
-sources.ours = { teacher_rows = 5 }
+batch_words = 2048
+detoxify = "bert"
+new_texts = { en = 500 }
+teachers = [{ model = "bert", languages = ["en"], learning_rate = 1e-3, rows = 300 }]
 [cascade]
 restore_confidence = 0.7
 word_pair_weight = 0.7
@@ -46,7 +48,6 @@ layers = 1
 narrowed = { heads = [5], neurons = [10], rows = 100 }
 learning_rate = 1e-3
 rows = 300
-distilled_rows = 50
 """
 TABLES = {
     "character-structure/ids_lv1.txt": "赌\t⿰贝者\n堵\t⿰土者(.,J)\n",
@@ -87,7 +88,7 @@ def test_the_command_trains_a_bundle_that_has_learnt_something():
         scores[message.category is not None].append(verdict.score)
     assert roc_auc(scores[True], scores[False]) > 0.56  # chance is 0.50, give or take 0.02
     assert trained.check([INSULT])[0].model_version == Bundle(Path("out")).version
-    assert len(Path("out.work/teacher.jsonl").read_text().splitlines()) == 3
+    assert len(np.load("out.work/detoxify.npy")) == 3
     assert "finished bundle" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
@@ -98,12 +99,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
         torch.manual_seed(0)
         network = torch.nn.Linear(3, 1)
 
-        def loss(batch, rng):
+        def show(batch, rng):
             if batch == stop_at:
                 raise KeyboardInterrupt
-            return (network(torch.rand(3)) - rng.random()).square().sum()
+            return [np.array(rng.random())]
 
-        fitting.fit(network, range(9), loss, learning_rate=0.1, checkpoint=tmp_path / name, seed=0)
+        lesson = fitting.Lesson(show, lambda net, goal: (net(torch.rand(3)) - goal).square().sum())
+        fitting.fit(
+            network, range(9), lesson, learning_rate=0.1, checkpoint=tmp_path / name, seed=0
+        )
         return network.weight.tolist()
 
     with pytest.raises(KeyboardInterrupt):

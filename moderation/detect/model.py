@@ -35,7 +35,8 @@ class Model:
 
     def _restorer(self, files: bundle.Bundle) -> Restorer | Rewriting:
         if bundle.RESTORER in files.manifest.files:
-            return Restorer(files, self.readings, self.word_pairs)
+            confidence = files.manifest.cascade.restore_confidence
+            return Restorer(files.read(bundle.RESTORER), self.readings, self.word_pairs, confidence)
         if bundle.TRANSLATOR_ENCODER in files.manifest.files:
             return Rewriting(self.vocabulary, Translator(files, self.vocabulary))
         return Rewriting(self.vocabulary)

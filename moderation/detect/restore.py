@@ -6,7 +6,6 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from moderation.detect import bundle
 from moderation.detect.readings import DELETE, JOIN, KEEP, SLOTS, Readings, join_end
 from moderation.detect.restoration import Restoration, restoration
 from moderation.detect.runtime import Network
@@ -20,11 +19,13 @@ _LIKELY = 0.5
 
 
 class Restorer:
-    def __init__(self, model: bundle.Bundle, readings: Readings, word_pairs: WordPairs) -> None:
+    def __init__(
+        self, network: bytes, readings: Readings, word_pairs: WordPairs, confidence: float
+    ) -> None:
         self._readings = readings
-        self._network = Network(model.read(bundle.RESTORER))
+        self._network = Network(network)
         self._word_pairs = word_pairs
-        self._confidence = model.manifest.cascade.restore_confidence
+        self._confidence = confidence
 
     def restore(self, texts: Sequence[str]) -> list[Restoration]:
         folded = [fold(text) for text in texts]

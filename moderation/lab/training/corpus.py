@@ -1,11 +1,17 @@
 """Gather labelled files and the project's material into one weighted list of examples."""
 
+import gc
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
 
 from moderation.detect.windows import WINDOW_WORDS
 from moderation.domain.verdicts import Category, Language
@@ -118,6 +124,29 @@ def plain_example(text: str, targets: Sequence[float], source: str = "") -> Exam
         held_out=False,
         artificial=False,
     )
+
+
+def as_text(words: Sequence[Word]) -> str:
+    gaps = [False, *(before.end != word.start for before, word in pairwise(words))]
+    return "".join(
+        " " * gap + (word.key.capitalize() if word.titled else word.key)
+        for gap, word in zip(gaps, words, strict=False)
+    )
+
+
+def targets_of(examples: Sequence[Example]) -> NDArray[np.float32]:
+    return np.array([example.targets for example in examples], np.float32)
+
+
+@contextmanager
+def kept_for_good() -> Iterator[None]:
+    """For making millions of objects, which the collector would walk again and again."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _language(words: Sequence[Word]) -> Language:

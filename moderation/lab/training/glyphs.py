@@ -11,7 +11,8 @@ from PIL import Image, ImageDraw, ImageFont
 from torch import Tensor, nn
 
 from moderation.domain.errors import InputError
-from moderation.lab.training.fit import fit
+from moderation.lab.training.fit import Lesson, fit
+from moderation.lab.training.hardware import Arrays
 
 SHAPE_SIZE = 48
 _PIXELS = 24
@@ -64,10 +65,11 @@ def learn_shapes(
     splits = max(1, len(glyphs) // _BATCH)
     batches = [rows for _ in range(epochs) for rows in torch.randperm(len(glyphs)).chunk(splits)]
 
-    def loss_of(rows: Tensor, _: Random) -> Tensor:
-        return network.loss(images[rows], parts[rows])
+    def show(rows: Tensor, _: Random) -> Arrays:
+        return images[rows].numpy(), parts[rows].numpy()
 
-    fit(network, batches, loss_of, learning_rate=4e-3, checkpoint=checkpoint, seed=seed)
+    lesson = Lesson(show, GlyphNetwork.loss)
+    fit(network, batches, lesson, learning_rate=4e-3, checkpoint=checkpoint, seed=seed)
     with torch.no_grad():
         return torch.cat([network.encode(chunk) for chunk in images.split(_BATCH)])
 

@@ -1,8 +1,8 @@
 """What all the networks of a run share: the vocabulary, first embeddings and lessons."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -14,12 +14,13 @@ from torch import Tensor, nn
 
 from moderation.detect import bundle
 from moderation.detect.readings import Readings
+from moderation.detect.restore import Restorer
 from moderation.detect.vocabulary import PADDING, SOUND_BUCKETS, UNKNOWN, Vocabulary
-from moderation.detect.word_pairs import count_pairs
+from moderation.detect.word_pairs import WordPairs, count_pairs
 from moderation.lab.training.corpus import Example
 from moderation.lab.training.disguise import Disguiser
 from moderation.lab.training.encoders import MEANING_SIZE, SOUND_SIZE, Embeddings
-from moderation.lab.training.fit import batched, fit
+from moderation.lab.training.fit import Lesson, batched, fit
 from moderation.lab.training.glyphs import learn_shapes
 from moderation.lab.training.lessons import Lessons
 from moderation.lab.training.material import Lexicon
@@ -64,6 +65,16 @@ class Groundwork:
         readings = Readings(self.vocabulary, self._reading_arrays)
         return Lessons(readings, self.lexicon, Disguiser(readings, self.lexicon, self.word_counts))
 
+    def restorer(self, folder: Path) -> Restorer:
+        """The exported one-pass restorer, as it will be served."""
+        cascade = self.recipe.cascade
+        return Restorer(
+            (folder / bundle.RESTORER).read_bytes(),
+            self.lessons.readings,
+            WordPairs(self._pair_arrays, cascade.word_pair_weight),
+            cascade.restore_confidence,
+        )
+
     def embeddings(self) -> Embeddings:
         """New ones, not yet trained. It seeds torch for the network that takes them."""
         start = (*self._first_vectors, self.shapes)
@@ -81,7 +92,7 @@ class Groundwork:
         name: str,
         network: nn.Module,
         examples: Sequence[Example],
-        loss: Callable[[Any, Sequence[Example], Random], Tensor],
+        lesson: Lesson[Sequence[Example]],
         *,
         words: int,
         learning_rate: float,
@@ -89,7 +100,7 @@ class Groundwork:
         fit(
             network,
             batched(examples, words, self.rng()),
-            partial(loss, network),
+            lesson,
             learning_rate=learning_rate,
             checkpoint=self.work / f"{name}.pt",
             seed=self.recipe.seed,

@@ -1,35 +1,36 @@
-"""What each network is shown and how its answers are marked."""
+"""What each network is shown."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from tokenizers import Tokenizer
 
 from moderation.detect.links import LINKS, Link
 from moderation.detect.readings import DELETE, JOIN, KEEP, Readings
+from moderation.detect.restore import Restorer
 from moderation.detect.second_opinion import to_pieces
-from moderation.detect.vocabulary import PADDING, UNKNOWN
-from moderation.detect.windows import WINDOW_WORDS, by_length
+from moderation.detect.vocabulary import UNKNOWN, Ids
+from moderation.detect.windows import WINDOW_WORDS
 from moderation.domain.verdicts import Language
-from moderation.lab.training.corpus import Example
+from moderation.lab.training import losses
+from moderation.lab.training.corpus import Example, as_text, targets_of
 from moderation.lab.training.disguise import Disguised, Disguiser
-from moderation.lab.training.fit import label_loss
+from moderation.lab.training.fit import Lesson, most_pieces
+from moderation.lab.training.hardware import Arrays
 from moderation.lab.training.material import Lexicon
-from moderation.lab.training.networks import ClassifierNetwork, RestorerNetwork
-from moderation.lab.training.pretrained import SecondOpinionNetwork, padded
-from moderation.lab.training.translator import TranslatorNetwork
 from moderation.text.words import is_han
 
-_UNMARKED = -100
+Examples = Sequence[Example]
 _SURROUNDED = 0.1
-_FORGOTTEN = 0.08
 _FALSE_MARKS = 0.003
 _MISSED_BUT_MARKED = 0.4
-_PIECES_AT_ONCE = 480
+_ATTACKED = 0.2  # the share of harmful rows that are disguised several times over
+_ATTEMPTS = 4
+_FILLER = 12  # the most words that a disguise may add
+_REALLY_RESTORED = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,78 +39,80 @@ class Lessons:
     lexicon: Lexicon
     disguiser: Disguiser
 
-    def to_restore(self, batch: Sequence[Example], rng: Random) -> list[Disguised]:
+    def translator(self) -> Lesson[Examples]:
+        def show(batch: Examples, rng: Random) -> Arrays:
+            return self.features(self._to_restore(batch, rng)), self.features(batch)[..., 0]
+
+        return Lesson(show, losses.translator)
+
+    def restorer(self) -> Lesson[Examples]:
+        def show(batch: Examples, rng: Random) -> Arrays:
+            shown = self._to_restore(batch, rng)
+            slots = self.readings.encode([text.words for text in shown])
+            answers = np.full(slots.shape[:2], losses.UNMARKED)
+            for row, (example, text) in enumerate(zip(batch, shown, strict=True)):
+                answers[row, : len(text.words)] = self._answers(text, slots[row])
+                if not example.harmless and example.source != "material":
+                    # Real harmful posts have disguises of their own, with no known answer.
+                    untouched = np.array([meant is None for meant in text.meant])
+                    own = slots[row, : len(untouched)]
+                    suspect = (own[:, KEEP] // LINKS == UNKNOWN) & untouched
+                    suspect &= own[:, KEEP] % LINKS != Link.KEEP_NAME
+                    answers[row, : len(untouched)][suspect] = losses.UNMARKED
+            return self.features(shown), slots, answers
+
+        return Lesson(show, losses.restorer)
+
+    def plain(self) -> Lesson[Examples]:
+        """The texts as they are, as TextShield trains its classifiers."""
+        return Lesson(lambda batch, _: (self.features(batch), targets_of(batch)), losses.plain)
+
+    def classifier(self) -> Lesson[Examples]:
+        def show(batch: Examples, rng: Random) -> Arrays:
+            rows, shown = self._attacked(batch, rng, harmful=0.25, harmless=0.3)
+            features = self.features(shown)
+            telling = np.zeros(features.shape[:2], np.float32)
+            for at, (row, text) in enumerate(zip(rows, shown, strict=True)):
+                for found, _ in self.lexicon.find(text.words) if batch[row].harmful else ():
+                    telling[at, found.start : found.stop] = 1
+            return features, telling, targets_of(batch), np.array(rows)
+
+        return Lesson(show, losses.classifier)
+
+    def second_opinion(self, tokenizer: Tokenizer, restorer: Restorer | None) -> Lesson[Examples]:
+        """The real restorer knows these texts too well, so a worse one is imitated in turns."""
+
+        def show(batch: Examples, rng: Random) -> Arrays:
+            # People mostly disguise what would get them caught, so a disguise is some evidence.
+            rows, shown = self._attacked(batch, rng, harmful=0.3, harmless=0.16)
+            if restorer and rng.random() < _REALLY_RESTORED:
+                restored = restorer.restore([as_text(text.words) for text in shown])
+                texts = [([word.key for word in each.words], each.disguised) for each in restored]
+            else:
+                texts = [_half_restored(text, rng) for text in shown]
+            longest = most_pieces(batch) + _FILLER
+            pieces, marks = _padded([to_pieces(tokenizer, *text)[:, :longest] for text in texts])
+            return pieces, marks, targets_of(batch), np.array(rows)
+
+        return Lesson(show, losses.second_opinion)
+
+    def features(self, shown: Sequence[Disguised | Example]) -> Ids:
+        return self.readings.vocabulary.encode([[word.key for word in t.words] for t in shown])
+
+    def _to_restore(self, batch: Examples, rng: Random) -> list[Disguised]:
         return [self._shown(example, rng, harmful=0.75, harmless=0.4) for example in batch]
 
-    def translator_loss(
-        self, network: TranslatorNetwork, batch: Sequence[Example], rng: Random
-    ) -> Tensor:
-        meant = nn.functional.pad(self.features(batch)[..., 0], (0, 1))
-        # The first padding is the end of the text, which it must write too.
-        marked = nn.functional.pad(meant != PADDING, (1, -1), value=True)
-        chances: Tensor = network(self.features(self.to_restore(batch, rng)), meant)
-        return -chances[marked].sum() / 256
-
-    def restorer_loss(
-        self, network: RestorerNetwork, batch: Sequence[Example], rng: Random
-    ) -> Tensor:
-        shown = self.to_restore(batch, rng)
-        features = self.features(shown)
-        slots = self.readings.encode([text.words for text in shown])
-        answers = np.full(slots.shape[:2], _UNMARKED)
-        for row, (example, text) in enumerate(zip(batch, shown, strict=True)):
-            answers[row, : len(text.words)] = self._answers(text, slots[row])
-            if not example.harmless and example.source != "material":
-                # Real harmful posts come with disguises of their own, which have no known answer.
-                untouched = np.array([meant is None for meant in text.meant])
-                own = slots[row, : len(untouched)]
-                suspect = (own[:, KEEP] // LINKS == UNKNOWN) & untouched
-                suspect &= own[:, KEEP] % LINKS != Link.KEEP_NAME
-                answers[row, : len(untouched)][suspect] = _UNMARKED
-        chances = network(features, torch.from_numpy(slots))
-        marks = torch.from_numpy(answers).flatten()
-        return nn.functional.nll_loss(chances.flatten(0, 1), marks, reduction="sum") / 256
-
-    def plain_loss(self, network: ClassifierNetwork, batch: Sequence[Example], _: Random) -> Tensor:
-        """On the texts as they are, as TextShield trains its classifiers."""
-        return label_loss(network(self.features(batch))[0][:, : len(batch[0].targets)], batch) / 64
-
-    def classifier_loss(
-        self, network: ClassifierNetwork, batch: Sequence[Example], rng: Random
-    ) -> Tensor:
-        shown = [self._shown(example, rng, harmful=0.35, harmless=0.3) for example in batch]
-        features = self.features(shown)
-        # Forgetting some meanings makes the network lean on sound and shape as well.
-        meanings = features[..., 0]
-        meanings[(torch.rand(meanings.shape) < _FORGOTTEN) & (meanings != 0)] = UNKNOWN
-        logits, evidence = network(features)
-        telling = torch.zeros_like(evidence)
-        for row, (example, text) in enumerate(zip(batch, shown, strict=True)):
-            for found, _ in self.lexicon.find(text.words) if example.harmful else ():
-                telling[row, found.start : found.stop] = 1
-        by_word = nn.functional.binary_cross_entropy_with_logits(evidence, telling, reduction="sum")
-        # No source marks the harmful words, so the strongest one is held to the text's label.
-        strongest = label_loss(evidence.amax(1, keepdim=True), batch)
-        return (label_loss(logits, batch) + 0.15 * strongest + 0.05 * by_word) / 64
-
-    def second_opinion_loss(
-        self, network: SecondOpinionNetwork, batch: Sequence[Example], rng: Random
-    ) -> Tensor:
-        texts = self.pieces(network, batch, rng)
-        # Texts with as many words can differ widely in pieces, and padding costs time.
-        parts = by_length([text.shape[1] for text in texts], _PIECES_AT_ONCE)
-        losses = [
-            label_loss(network(*padded([texts[at] for at in part])), [batch[at] for at in part])
-            for part in parts
-        ]
-        return torch.stack(losses).sum() / 32
-
-    def pieces(
-        self, network: SecondOpinionNetwork, batch: Sequence[Example], rng: Random
-    ) -> list[NDArray[np.int64]]:
-        """People mostly disguise what would get them caught, so a disguise is some evidence."""
-        shown = (self._shown(example, rng, harmful=0.42, harmless=0.16) for example in batch)
-        return [to_pieces(network.tokenizer, *_half_restored(text, rng)) for text in shown]
+    def _attacked(
+        self, batch: Examples, rng: Random, *, harmful: float, harmless: float
+    ) -> tuple[list[int], list[Disguised]]:
+        """Texts to show, and the row of the batch that each stands for."""
+        rows, shown = [], []
+        for row, example in enumerate(batch):
+            attacked = example.harmful and rng.random() < _ATTACKED
+            for chance in [1.0] * _ATTEMPTS if attacked else [harmful]:
+                rows.append(row)
+                shown.append(self._shown(example, rng, harmful=chance, harmless=harmless))
+        return rows, shown
 
     def _shown(
         self, example: Example, rng: Random, *, harmful: float, harmless: float
@@ -120,14 +123,10 @@ class Lessons:
             return Disguised(example.words, [None] * len(example.words))
         disguised = self.disguiser.disguise(example.words, rng)
         # One text full of filler would double the padding of its batch.
-        longest = len(example.words) + 12
+        longest = len(example.words) + _FILLER
         if example.harmful and len(disguised.words) > longest:
-            return self._shown(example, rng, harmful=harmful, harmless=harmless)
+            return self._shown(example, rng, harmful=min(harmful, 0.9), harmless=harmless)
         return Disguised(disguised.words[:longest], disguised.meant[:longest])
-
-    def features(self, shown: Sequence[Disguised | Example]) -> Tensor:
-        keys = [[word.key for word in text.words] for text in shown]
-        return torch.from_numpy(self.readings.vocabulary.encode(keys))
 
     def _answers(self, text: Disguised, slots: np.ndarray) -> list[int]:
         """The slot that undoes each word's disguise, or KEEP where none would."""
@@ -137,13 +136,21 @@ class Lessons:
             if meant == "":
                 joined = JOIN in answers[-2:]
                 filler = not joined and slots[place, DELETE]
-                answer = DELETE if filler else _UNMARKED
+                answer = DELETE if filler else losses.UNMARKED
             elif meant is not None and meant in self.readings.vocabulary.ids:
                 words = (slots[place] // LINKS).tolist()
                 wanted = self.readings.vocabulary.ids[meant]
                 answer = words.index(wanted) if wanted in words else KEEP
             answers.append(answer)
         return answers
+
+
+def _padded(texts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
+    """The results of `to_pieces` as one batch of pieces and one of marks."""
+    batch = np.zeros((2, len(texts), max(text.shape[1] for text in texts)), np.int64)
+    for row, text in enumerate(texts):
+        batch[:, row, : text.shape[1]] = text
+    return batch
 
 
 def _half_restored(text: Disguised, rng: Random) -> tuple[list[str], list[bool]]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor, nn
 
+from moderation.lab.training.hardware import device
 from moderation.lab.training.pretrained import SecondOpinionNetwork
 from moderation.lab.training.recipe import Narrowing
 
@@ -19,9 +20,11 @@ _DROPPED_AT_ONCE = 0.08
 
 @torch.no_grad()
 def narrow(
-    network: SecondOpinionNetwork, sizes: Narrowing, texts: Sequence[tuple[Tensor, Tensor]]
+    network: SecondOpinionNetwork, sizes: Narrowing, texts: Sequence[Sequence[Tensor]]
 ) -> None:
-    """`texts` are encoded batches like those that the network will read."""
+    """`texts` are batches of pieces and marks, like those that the network will read."""
+
+    network.to(device())
 
     def inputs_of(linear: nn.Linear) -> Tensor:
         seen: list[Tensor] = []
@@ -51,9 +54,9 @@ def _keep(
     inputs = inputs_of(reader)
     mean = inputs.mean(0)
     covariance = inputs.T.cov()
-    covariance += _DAMPING * covariance.diag().mean() * torch.eye(len(mean))
+    covariance += _DAMPING * covariance.diag().mean() * torch.eye(len(mean), device=device())
     wanted = reader.weight @ covariance
-    units = torch.arange(len(mean)).view(-1, size)
+    units = torch.arange(len(mean), device=device()).view(-1, size)
     while True:
         kept = units.flatten()
         inverse = torch.cholesky_inverse(torch.linalg.cholesky(covariance[kept][:, kept]))

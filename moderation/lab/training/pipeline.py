@@ -1,37 +1,45 @@
 """Train a bundle from nothing. Each stage keeps its result in the work folder and resumes."""
 
-import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from moderation.detect import bundle
-from moderation.detect.second_opinion import Reader
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language
 from moderation.lab.records import Layout
 from moderation.lab.rows import read_rows
-from moderation.lab.training.corpus import Example, draw, gather, source_name
-from moderation.lab.training.distil import distilled
+from moderation.lab.training.corpus import (
+    Example,
+    as_text,
+    draw,
+    gather,
+    kept_for_good,
+    source_name,
+)
+from moderation.lab.training.dictionary import chinese_words
+from moderation.lab.training.distil import new_texts, taught, words_of
 from moderation.lab.training.encoders import Encoder
 from moderation.lab.training.export import export_classifier
 from moderation.lab.training.fit import batched
 from moderation.lab.training.groundwork import Groundwork
+from moderation.lab.training.hardware import fed
 from moderation.lab.training.lessons import surrounded
 from moderation.lab.training.material import Lexicon
 from moderation.lab.training.narrow import narrow
 from moderation.lab.training.networks import ClassifierNetwork
-from moderation.lab.training.pretrained import SecondOpinionNetwork, export_transformer, padded
-from moderation.lab.training.recipe import Networks, Recipe
+from moderation.lab.training.pretrained import SecondOpinionNetwork, export_second_opinion
+from moderation.lab.training.recipe import Networks, Recipe, Teacher
 from moderation.lab.training.restorers import train_one_pass, train_translator
-from moderation.lab.training.seal import seal
+from moderation.lab.training.seal import COVERED, seal
 from moderation.lab.training.tables import Tables
-from moderation.lab.training.teacher import teacher_scores
+from moderation.lab.training.teacher import TeacherNetwork, detoxify_scores
 
-_NARROWING_ROWS = 900
+_NARROWING_ROWS = 3000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +56,13 @@ class Training:
         """Returns the bundle's version."""
         self._claim_folders()
         self.ground.write(self.out)
-        taught: list[Example] = []
+        encoder = self.train_restorer()
+        for teacher in self.recipe.teachers:
+            self.consult(teacher, self.train_teacher(teacher))
         for language, settings in self.recipe.second_opinions.items():
             if settings.rows:
                 self.train_second_opinion(language)
-                taught += self.distil(language)
-        self.train_classifier(self.train_restorer(), taught)
+        self.train_classifier(encoder)
         return seal(self.out, [example for example in self.corpus if example.held_out], self.recipe)
 
     @cached_property
@@ -63,14 +72,10 @@ class Training:
     @cached_property
     def corpus(self) -> list[Example]:
         sources = [(source_name(path), list(read_rows(path, self.layout))) for path in self.files]
-        teacher = teacher_scores(sources, self.recipe, self.work / "teacher.jsonl")
-        # The collector would walk the corpus's millions of words again and again.
-        gc.disable()
-        try:
-            return gather(sources, self.recipe, self.lexicon, self.tables, teacher)
-        finally:
-            gc.freeze()
-            gc.enable()
+        model = self.recipe.detoxify
+        scores = detoxify_scores(sources, model, self.work / "detoxify.npy") if model else {}
+        with kept_for_good():
+            return gather(sources, self.recipe, self.lexicon, self.tables, scores)
 
     @cached_property
     def examples(self) -> list[Example]:
@@ -86,6 +91,20 @@ class Training:
             recipe=self.recipe,
             work=self.work,
         )
+
+    @cached_property
+    def to_label(self) -> dict[Language, list[Example]]:
+        """The examples of each language that has a teacher, and new texts made from them."""
+        found = {}
+        for language in {each for teacher in self.recipe.teachers for each in teacher.languages}:
+            found[language] = own = self._examples_for(language)
+            if count := self.recipe.new_texts.get(language):
+                words = chinese_words() if language is Language.CHINESE else words_of(own)
+                with kept_for_good():
+                    found[language] = own + new_texts(
+                        own, words, self.lexicon, count, self.ground.rng()
+                    )
+        return found
 
     def train_restorer(self) -> Encoder | None:
         """Returns its encoder, if the classifier is to have one like it."""
@@ -103,63 +122,84 @@ class Training:
             return encoder if networks == Networks(embeddings=networks.embeddings) else None
         return None
 
-    def train_classifier(self, encoder: Encoder | None, taught: Sequence[Example]) -> None:
-        """First on the labels alone, then beside what the second opinions have labelled."""
+    def train_teacher(self, teacher: Teacher) -> TeacherNetwork:
+        torch.manual_seed(self.recipe.seed)
+        network = TeacherNetwork(teacher.model, len(bundle.HEADS))
+        examples = [e for language in teacher.languages for e in self._examples_for(language)]
+        self.ground.fit(
+            self._name(teacher),
+            network,
+            self._drawn(examples, teacher.rows),
+            network.lesson(),
+            words=self.recipe.batch_words // 2,
+            learning_rate=teacher.learning_rate,
+        )
+        return network
+
+    def consult(self, teacher: Teacher, network: TeacherNetwork) -> None:
+        for language in teacher.languages:
+            texts = [as_text(example.words) for example in self.to_label[language]]
+            network.label(texts, self._opinions(teacher, language))
+
+    def train_second_opinion(self, language: Language) -> None:
+        settings, examples = self.recipe.second_opinions[language], self._taught(language)
+        torch.manual_seed(self.recipe.seed)
+        network = SecondOpinionNetwork(settings)
+        one_pass = self.recipe.networks.restorer == "one-pass"
+        restorer = self.ground.restorer(self.out) if one_pass else None
+        lesson = self.ground.lessons.second_opinion(network.tokenizer, restorer)
+        words, rate = self.recipe.batch_words, settings.learning_rate
+
+        def learn(name: str, rows: int) -> None:
+            drawn = self._drawn(examples, rows)
+            self.ground.fit(name, network, drawn, lesson, words=words, learning_rate=rate)
+
+        learn(f"second-opinion-{language}", settings.rows)
+        if settings.narrowed:
+            rng = self.ground.rng()
+            sample = batched(self._drawn(examples, _NARROWING_ROWS), words, rng)
+            texts = fed(lambda at: lesson.show(sample[at], rng)[:2], range(len(sample)))
+            narrow(network, settings.narrowed, list(texts))
+            learn(f"narrowed-{language}", settings.narrowed.rows)
+        export_second_opinion(network, self.out, language)
+
+    def train_classifier(self, encoder: Encoder | None) -> None:
         torch.manual_seed(self.recipe.seed)
         # Restoring has taught its encoder which words go together, as pretraining would.
         network = ClassifierNetwork(
             encoder or Encoder(self.ground.embeddings(), self.recipe.networks)
         )
-        rounds = [
-            ("classifier", self.recipe.classifier_rows, 0.6, [], 1.5e-3),
-            ("student", self.recipe.student_rows, 1.0, [*taught, *taught], 1e-3),
-        ]
-        for name, rows, weight_power, extra, rate in rounds:
-            weights, rng = (
-                [example.weight**weight_power for example in self.examples],
-                self.ground.rng(),
-            )
-            drawn = surrounded(draw(self.examples, weights, rows, rng), rng) + extra
-            loss = self.ground.lessons.classifier_loss
-            self.ground.fit(name, network, drawn, loss, words=3072, learning_rate=rate)
+        examples = [example for language in COVERED for example in self._taught(language)]
+        self.ground.fit(
+            "classifier",
+            network,
+            self._drawn(examples, self.recipe.classifier_rows),
+            self.ground.lessons.classifier(),
+            words=self.recipe.batch_words,
+            learning_rate=2e-3,
+        )
         export_classifier(network, self.out)
 
-    def train_second_opinion(self, language: Language) -> None:
-        settings, loss = (
-            self.recipe.second_opinions[language],
-            self.ground.lessons.second_opinion_loss,
-        )
-        torch.manual_seed(self.recipe.seed)
-        network = SecondOpinionNetwork(settings)
-        examples = self._examples_for(language)
+    def _taught(self, language: Language) -> list[Example]:
+        teachers = [teacher for teacher in self.recipe.teachers if language in teacher.languages]
+        if not teachers:
+            return self._examples_for(language)
+        opinions = [np.load(self._opinions(teacher, language)) for teacher in teachers]
+        with kept_for_good():
+            return taught(self.to_label[language], opinions)
+
+    def _drawn(self, examples: Sequence[Example], rows: int) -> list[Example]:
         # A long row costs more time and teaches no more.
-        weights = [example.weight * min(1, 40 / len(example.words)) for example in examples]
+        weights = [example.weight * min(1, 50 / len(example.words)) for example in examples]
         rng = self.ground.rng()
+        with kept_for_good():
+            return surrounded(draw(examples, weights, rows, rng), rng)
 
-        def learn(name: str, rows: int) -> None:
-            drawn = surrounded(draw(examples, weights, rows, rng), rng)
-            self.ground.fit(
-                name, network, drawn, loss, words=900, learning_rate=settings.learning_rate
-            )
+    def _name(self, teacher: Teacher) -> str:
+        return f"teacher-{self.recipe.teachers.index(teacher)}"
 
-        learn(f"second-opinion-{language}", settings.rows)
-        if settings.narrowed:
-            sample = batched(draw(examples, weights, _NARROWING_ROWS, rng), 900, rng)
-            texts = [padded(self.ground.lessons.pieces(network, batch, rng)) for batch in sample]
-            narrow(network, settings.narrowed, texts)
-            learn(f"narrowed-{language}", settings.narrowed.rows)
-        weights_file, tokenizer_file = bundle.second_opinion_files(language)
-        export_transformer(network, self.out / weights_file, ["pieces", "marks"])
-        network.tokenizer.save(str(self.out / tokenizer_file), pretty=False)
-
-    def distil(self, language: Language) -> list[Example]:
-        count = self.recipe.second_opinions[language].distilled_rows
-        if not count:
-            return []
-        network, tokenizer = (self.out / name for name in bundle.second_opinion_files(language))
-        teacher = Reader(network.read_bytes(), tokenizer.read_bytes())
-        cache = self.work / f"distilled-{language}.npy"
-        return distilled(self._examples_for(language), teacher, count, cache, self.ground.rng())
+    def _opinions(self, teacher: Teacher, language: Language) -> Path:
+        return self.work / f"{self._name(teacher)}-{language}.npy"
 
     def _examples_for(self, language: Language) -> list[Example]:
         # Foreign text is mostly in Latin letters, so the English network is the one that meets it.

@@ -1,16 +1,15 @@
-"""Pretrained transformers: the teacher, the second opinions, and the first meaning vectors."""
+"""Pretrained transformers: the second opinions, and the first meaning vectors."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from moderation.detect.bundle import HEADS
+from moderation.detect.bundle import HEADS, second_opinion_files
 from moderation.domain.verdicts import Language
 from moderation.lab.training.export import export
 from moderation.lab.training.material import keys_of
@@ -31,7 +30,7 @@ class SecondOpinionNetwork(nn.Module):
             settings.model,
             num_hidden_layers=settings.layers,
             add_pooling_layer=False,
-            hidden_dropout_prob=0.0,  # about one pass over the data leaves nothing to memorise
+            hidden_dropout_prob=0.0,  # fresh texts and disguises leave little to memorise
             attention_probs_dropout_prob=0.0,
         )
         pieces = AutoTokenizer.from_pretrained(settings.model).get_vocab()
@@ -45,8 +44,9 @@ class SecondOpinionNetwork(nn.Module):
         width = self.bert.config.hidden_size
         # Characters that sound alike share a vector, for the disguises that the restorer misses.
         syllables = [pronunciations(piece)[:1] or [""] for piece in kept]
-        self.syllables = torch.from_numpy(np.unique(syllables, return_inverse=True)[1]).flatten()
-        self.sounds = nn.Embedding(int(self.syllables.max()) + 1, width, padding_idx=0)
+        numbered = torch.from_numpy(np.unique(syllables, return_inverse=True)[1]).flatten()
+        self.syllables = nn.Buffer(numbered, persistent=False)
+        self.sounds = nn.Embedding(int(numbered.max()) + 1, width, padding_idx=0)
         self.sounds.weight.data *= _SOUND_SCALE * vectors.detach().std()
         self.attend = nn.Linear(width, 1)
         self.head = nn.Linear(width, len(HEADS))
@@ -64,15 +64,13 @@ class SecondOpinionNetwork(nn.Module):
         return logits
 
 
-def padded(texts: Sequence[NDArray[np.int64]]) -> tuple[Tensor, Tensor]:
-    """The results of `to_pieces` as one batch of pieces and one of marks."""
-    batch = nn.utils.rnn.pad_sequence([torch.from_numpy(t.T) for t in texts], batch_first=True)
-    return batch[..., 0], batch[..., 1]
-
-
-def export_transformer(network: nn.Module, path: Path, inputs: Sequence[str] = ("pieces",)) -> None:
-    examples = {name: (torch.ones(1, 9, dtype=torch.long), [None, "pieces"]) for name in inputs}
-    export(network, examples, ["logits"], path, quantise=["MatMul", "Gather"])
+def export_second_opinion(network: SecondOpinionNetwork, folder: Path, language: Language) -> None:
+    weights, tokenizer = (folder / name for name in second_opinion_files(language))
+    inputs = {
+        name: (torch.ones(1, 9, dtype=torch.long), [None, "pieces"]) for name in ("pieces", "marks")
+    }
+    export(network, inputs, ["logits"], weights, quantise=["MatMul", "Gather"])
+    network.tokenizer.save(str(tokenizer), pretty=False)
 
 
 def meaning_vectors(

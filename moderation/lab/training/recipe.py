@@ -14,9 +14,15 @@ SHIPPED_RECIPE = Path(__file__).with_name("recipe.toml")
 
 class Source(BaseModel, frozen=True, extra="forbid"):
     weight: PositiveFloat = 1
-    teacher_rows: NonNegativeInt = 0
     implied: dict[Category, float] = {}
     placeholders: bool = False
+
+
+class Teacher(BaseModel, frozen=True, extra="forbid"):
+    model: str
+    languages: list[Language] = Field(min_length=1)
+    learning_rate: PositiveFloat
+    rows: PositiveInt
 
 
 class Narrowing(BaseModel, frozen=True, extra="forbid"):
@@ -31,7 +37,6 @@ class Pretrained(BaseModel, frozen=True, extra="forbid"):
     learning_rate: PositiveFloat
     rows: NonNegativeInt  # 0 leaves this second opinion out of the bundle
     narrowed: Narrowing | None = None
-    distilled_rows: NonNegativeInt = 0
 
     @model_validator(mode="after")
     def _a_size_a_layer(self) -> Self:
@@ -56,11 +61,13 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     glyph_epochs: PositiveInt
     restorer_rows: PositiveInt
     classifier_rows: PositiveInt
-    student_rows: PositiveInt
+    batch_words: int = Field(ge=512)
     harmful_share: float = Field(gt=0, lt=1)
     cascade: Cascade
     networks: Networks = Networks()
-    teacher: str | None = None
+    detoxify: str | None = None
+    teachers: list[Teacher] = []
+    new_texts: dict[Language, PositiveInt] = {}
     second_opinions: dict[Language, Pretrained] = {}
     sources: dict[str, Source] = {}
 

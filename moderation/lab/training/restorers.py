@@ -20,8 +20,8 @@ _WRITTEN_WORDS = 5_000  # the translator can only copy the rarer ones
 
 
 def train_one_pass(ground: Groundwork, drawn: Sequence[Example], name: str, out: Path) -> Encoder:
-    network, loss = RestorerNetwork(ground.embeddings()), ground.lessons.restorer_loss
-    ground.fit(name, network, drawn, loss, words=2048, learning_rate=3e-3)
+    network, words = RestorerNetwork(ground.embeddings()), ground.recipe.batch_words
+    ground.fit(name, network, drawn, ground.lessons.restorer(), words=words, learning_rate=3e-3)
     inputs = {"features": word_input(FEATURES), "readings": word_input(SLOTS)}
     export(network, inputs, ["chances"], out / bundle.RESTORER, quantise=["Gather"])
     return network.encoder
@@ -35,6 +35,6 @@ def train_translator(ground: Groundwork, drawn: Sequence[Example], name: str, ou
     written = ["", "", *(key for key, _ in uses.most_common(_WRITTEN_WORDS))]
     outputs = torch.from_numpy(vocabulary.encode([written])[0])
     outputs[:2, 0] = torch.tensor([PADDING, UNKNOWN])
-    network, loss = TranslatorNetwork(ground.embeddings(), outputs), ground.lessons.translator_loss
-    ground.fit(name, network, drawn, loss, words=1024, learning_rate=3e-3)
+    network, words = TranslatorNetwork(ground.embeddings(), outputs), ground.recipe.batch_words // 2
+    ground.fit(name, network, drawn, ground.lessons.translator(), words=words, learning_rate=3e-3)
     export_translator(network, out)

@@ -2,19 +2,22 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from sklearn.linear_model import LogisticRegression
 
 from moderation.detect import bundle
 from moderation.detect.bundle import Bundle, Calibration, Line, Manifest
-from moderation.detect.classify import Classifier
+from moderation.detect.classify import Assessment, Classifier
+from moderation.detect.runtime import in_threads
 from moderation.domain.verdicts import Language
 from moderation.lab.training.corpus import Example
 from moderation.lab.training.recipe import Recipe
 
-_COVERED = (Language.CHINESE, Language.ENGLISH)
+COVERED = (Language.CHINESE, Language.ENGLISH)
 
 
 def seal(folder: Path, held_out: Sequence[Example], recipe: Recipe) -> str:
@@ -29,23 +32,24 @@ def seal(folder: Path, held_out: Sequence[Example], recipe: Recipe) -> str:
         (folder / bundle.MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
         return Bundle(folder)
 
-    raw = write(dict.fromkeys(_COVERED, Calibration()))
+    raw = write(dict.fromkeys(COVERED, Calibration()))
     classifier = Classifier(raw, raw.readings().vocabulary)
     calibration = {}
-    for language in _COVERED:
+    for language in COVERED:
         examples = [e for e in held_out if e.language is language and (e.harmful or e.harmless)]
         posts = [[word.key for word in example.words] for example in examples]
         windows = [window for [window] in classifier.first_pass(posts)]
-        blends = [(classifier.blend(w, [False] * len(w.keys)), w) for w in windows]
+        blended = in_threads(partial(_blended, classifier), windows, torch.get_num_threads())
         calibration[language] = Calibration(
             fast=_line([window.fast[0] for window in windows], examples, recipe.harmful_share),
-            blended=_line(
-                [(window.fast if blend is None else blend)[0] for blend, window in blends],
-                examples,
-                recipe.harmful_share,
-            ),
+            blended=_line(blended, examples, recipe.harmful_share),
         )
     return write(calibration).version
+
+
+def _blended(classifier: Classifier, window: Assessment) -> float:
+    blend = classifier.blend(window, [False] * len(window.keys))
+    return float((window.fast if blend is None else blend)[0])
 
 
 def _line(logits: Sequence[float], examples: Sequence[Example], harmful_share: float) -> Line:

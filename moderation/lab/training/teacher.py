@@ -1,60 +1,83 @@
-"""Have a Detoxify model score the English rows whose sources leave labels open."""
+"""Full-size pretrained classifiers, which label text for the networks that are served."""
 
-import json
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
 import numpy as np
+import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from tqdm import tqdm
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
-from moderation.detect.runtime import Network, sigmoid, thread_count
-from moderation.lab.training.corpus import Sources
-from moderation.lab.training.pretrained import export_transformer
-from moderation.lab.training.recipe import Recipe
+from moderation.detect.runtime import sigmoid
+from moderation.detect.windows import by_length
+from moderation.lab.training import losses
+from moderation.lab.training.corpus import Example, Sources, as_text, targets_of
+from moderation.lab.training.fit import Lesson, most_pieces
+from moderation.lab.training.hardware import Arrays, device, fed, half_precision
+from moderation.lab.training.pretrained import MOST_PIECES
+from moderation.text.words import is_han
 
-_LONGEST = 160  # characters: short rows give the most labels for the time
+_CHARACTERS_AT_ONCE = {"cpu": 4_000, "cuda": 60_000}
 # Our names for Detoxify's outputs: toxic, severe_toxic, obscene, threat, insult, identity_hate.
-_OUTPUTS = ("harmful", "severe", "profanity", "threat", "abuse", "hate")
+_DETOXIFY = ("harmful", "severe", "profanity", "threat", "abuse", "hate")
 
 
-class DetoxifyNetwork(nn.Module):
-    def __init__(self, name: str) -> None:
+class TeacherNetwork(nn.Module):
+    def __init__(self, name: str, outputs: int) -> None:
         super().__init__()
+        self.tokenizer = AutoTokenizer.from_pretrained(name)
         self.model = AutoModelForSequenceClassification.from_pretrained(
-            name, attn_implementation="eager"
+            name, num_labels=outputs, ignore_mismatched_sizes=True
         )
+        # Words that the corpus lacks must stay where they are among those that it holds.
+        self.model.get_input_embeddings().requires_grad_(False)
 
-    def forward(self, pieces: Tensor) -> Tensor:
-        logits: Tensor = self.model(input_ids=pieces).logits
+    def forward(self, pieces: Tensor, present: Tensor) -> Tensor:
+        logits: Tensor = self.model(input_ids=pieces, attention_mask=present).logits
         return logits
 
+    def lesson(self) -> Lesson[Sequence[Example]]:
+        """Without disguises: its students see those, beside its label for the plain text."""
 
-def teacher_scores(sources: Sources, recipe: Recipe, cache: Path) -> dict[str, dict[str, float]]:
-    """Scores by text. `cache` keeps them, so that no text is scored twice."""
-    cache.touch()
-    # A run that was killed can leave half a line at the end.
-    *lines, _ = cache.read_text(encoding="utf-8").split("\n")
-    scores: dict[str, list[float]] = dict(map(json.loads, lines))
-    missing = [text for text in _chosen(sources, recipe) if text not in scores]
-    if recipe.teacher and missing:
-        export_transformer(DetoxifyNetwork(recipe.teacher), cache.with_suffix(".onnx"))
-        network = Network(cache.with_suffix(".onnx").read_bytes(), thread_count(None))
-        tokenizer = AutoTokenizer.from_pretrained(recipe.teacher)
-        with cache.open("w", encoding="utf-8") as stream:
-            stream.writelines(line + "\n" for line in lines)
-            for text in tqdm(missing, "teacher"):
-                pieces = np.array([tokenizer.encode(text, truncation=True)])
-                scores[text] = sigmoid(network(pieces=pieces)[0][0]).tolist()
-                stream.write(json.dumps([text, scores[text]]) + "\n")
-    return {text: dict(zip(_OUTPUTS, values, strict=True)) for text, values in scores.items()}
+        def show(batch: Sequence[Example], _: Random) -> Arrays:
+            texts = [as_text(example.words) for example in batch]
+            return *self._encode(texts, most_pieces(batch)), targets_of(batch)
+
+        return Lesson(show, losses.teacher)
+
+    @torch.no_grad()
+    def label(self, texts: Sequence[str], cache: Path) -> NDArray[np.float32]:
+        """Logits, which `cache` keeps."""
+        if not cache.exists():
+            self.to(device()).eval()
+            lengths = [len(text) + 4 for text in texts]
+            batches = list(by_length(lengths, _CHARACTERS_AT_ONCE[device().type]))
+            encoded = fed(
+                lambda step: self._encode([texts[at] for at in batches[step]]), range(len(batches))
+            )
+            logits = np.empty((len(texts), self.model.num_labels), np.float32)
+            with half_precision():
+                for tensors, batch in zip(encoded, tqdm(batches, cache.stem), strict=True):
+                    logits[batch] = self(*tensors).float().cpu().numpy()
+            np.save(cache.with_suffix(".part.npy"), logits)
+            cache.with_suffix(".part.npy").replace(cache)
+        labelled: NDArray[np.float32] = np.load(cache)
+        return labelled
+
+    def _encode(self, texts: list[str], longest: int = MOST_PIECES) -> Arrays:
+        encoded = self.tokenizer(texts, padding=True, truncation=True, max_length=longest)
+        return np.array(encoded["input_ids"]), np.array(encoded["attention_mask"])
 
 
-def _chosen(sources: Sources, recipe: Recipe) -> Iterator[str]:
-    for name, rows in sources:
-        if count := recipe.source(name).teacher_rows:
-            texts = [r.text for r in rows if r.harmful is not False and len(r.text) <= _LONGEST]
-            Random(recipe.seed).shuffle(texts)
-            yield from texts[:count]
+def detoxify_scores(sources: Sources, model: str, cache: Path) -> dict[str, dict[str, float]]:
+    """By text, for the rows without Chinese whose sources leave labels open."""
+    open_rows = (row for _, rows in sources for row in rows if row.harmful is not False)
+    texts = list(dict.fromkeys(row.text for row in open_rows if not any(map(is_han, row.text))))
+    scores = sigmoid(TeacherNetwork(model, len(_DETOXIFY)).label(texts, cache)).tolist()
+    return {
+        text: dict(zip(_DETOXIFY, values, strict=True))
+        for text, values in zip(texts, scores, strict=True)
+    }

@@ -29,9 +29,10 @@ class TranslatorNetwork(nn.Module):
 
     def __init__(self, embeddings: Embeddings, outputs: Tensor) -> None:
         super().__init__()
-        self.outputs = outputs
-        self.columns = torch.full([embeddings.meaning.num_embeddings], UNKNOWN)
-        self.columns[outputs[:, 0]] = torch.arange(len(outputs))
+        self.outputs = nn.Buffer(outputs, persistent=False)
+        columns = torch.full([embeddings.meaning.num_embeddings], UNKNOWN)
+        columns[outputs[:, 0]] = torch.arange(len(outputs))
+        self.columns = nn.Buffer(columns, persistent=False)
         self.encoder = Encoder(embeddings, Networks(classifier="bilstm"))
         self.spell = nn.Linear(sum(embeddings.sizes), _WORD_SIZE)
         self.prior = nn.Parameter(torch.zeros(len(outputs)))
@@ -97,7 +98,8 @@ class TranslatorNetwork(nn.Module):
         """Teacher forcing: the log-chance of each word of `meant`, given those before it."""
         (memory, keys), table, source = self.encode(features), self.table(), features[..., 0]
         answers = self.columns[meant]
-        state, attention = torch.zeros(len(source), 2, WIDTH), torch.zeros(memory.shape[:2])
+        state = memory.new_zeros(len(source), 2, WIDTH)
+        attention = memory.new_zeros(memory.shape[:2])
         contexts, attentions = [], []
         for previous in table[nn.functional.pad(answers, (1, -1))].unbind(1):
             context, state, attention = self.step(previous, state, attention, memory, keys, source)
