@@ -7,6 +7,7 @@ from moderation.domain.policy import Strikes
 from moderation.domain.posts import Submission
 from moderation.service import access, sign_in
 from moderation.service.judge import judge_batch
+from moderation.service.live_models import Bench
 from moderation.service.look_up import look_up
 from moderation.service.review import Review
 from moderation.service.submit import submit
@@ -23,7 +24,7 @@ def send(database, *texts, **fields):
 
 def drain(database, moderator, **queue):
     settings = Settings(queue=queue)
-    while judge_batch(database, lambda: moderator, settings):
+    while judge_batch(database, lambda: Bench(moderator), settings):
         pass
 
 

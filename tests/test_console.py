@@ -25,7 +25,7 @@ from tests.samples import INSULT
 PASSWORD = "correct horse battery"
 ON_SQLITE = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 PUBLIC = {"/sign-in", "/sign-out", "/join/{invitation}", "/preferences"}
-FOR_ADMINS = {"/dashboard", "/policy", "/connections", "/people", "/people/revoke"}
+FOR_ADMINS = {"/dashboard", "/policy", "/model", "/connections", "/people", "/people/revoke"}
 ROUTES = [(verb, r.path) for router in ROUTERS for r in router.routes for verb in r.methods]
 
 

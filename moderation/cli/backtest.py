@@ -36,6 +36,7 @@ def backtest(
 
     from moderation.detect.moderator import Moderator
     from moderation.service import backtest as service
+    from moderation.service.live_models import LiveModels
     from moderation.service.suggest import Goal
     from moderation.settings import load_settings, parse_settings, read_text
     from moderation.store.database import Database
@@ -44,7 +45,7 @@ def backtest(
     with closing(Database(settings)) as database:
         result = service.backtest(
             database,
-            Moderator(settings),
+            LiveModels(Moderator(settings), database).in_force(settings.policy),
             candidate,
             communities=tuple(community) if community else None,
             days=days,

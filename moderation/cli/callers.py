@@ -1,14 +1,11 @@
 """`moderation keys` and `moderation users`."""
 
-from contextlib import AbstractContextManager, closing
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from moderation.cli.database import opened_database
 from moderation.domain.callers import CallerKind, Grant, Role
-
-if TYPE_CHECKING:
-    from moderation.store.database import Database
 
 keys = typer.Typer(no_args_is_help=True, help="Manage the API's keys.")
 users = typer.Typer(no_args_is_help=True, help="Manage the console's users.")
@@ -24,7 +21,7 @@ def create(name: str, role: _Role = Role.PLATFORM, community: _Communities = Non
     """Print a new key. Only its hash is stored, so it cannot be shown again."""
     from moderation.service.access import create_key
 
-    with _database() as database:
+    with opened_database() as database:
         typer.echo(create_key(database, name, _grant(role, community)))
 
 
@@ -35,7 +32,7 @@ def invite(role: _Role = Role.MODERATOR, community: _Communities = None) -> None
     from moderation.settings import load_settings
     from moderation.web.console.account import invitation_link
 
-    with _database() as database:
+    with opened_database() as database:
         invitation = sign_in.invite(database, _grant(role, community))
     typer.echo(invitation_link(load_settings().address(""), invitation))
 
@@ -46,7 +43,7 @@ def _add_listing_and_revoking(group: typer.Typer, kind: CallerKind) -> None:
         """Show each one's role, name and communities."""
         from moderation.service.access import list_callers
 
-        with _database() as database:
+        with opened_database() as database:
             for caller in list_callers(database, kind):
                 where = f"  (in {', '.join(caller.communities)})" if caller.communities else ""
                 typer.echo(f"{caller.role:<11}{caller.name}{where}")
@@ -56,7 +53,7 @@ def _add_listing_and_revoking(group: typer.Typer, kind: CallerKind) -> None:
         """Refuse one from now on."""
         from moderation.service import access
 
-        with _database() as database:
+        with opened_database() as database:
             access.revoke(database, kind, name)
 
 
@@ -66,10 +63,3 @@ _add_listing_and_revoking(users, CallerKind.USER)
 
 def _grant(role: Role, communities: list[str] | None) -> Grant:
     return Grant(role=role, communities=tuple(communities) if communities else None)
-
-
-def _database() -> AbstractContextManager["Database"]:
-    from moderation.settings import load_settings
-    from moderation.store.database import Database
-
-    return closing(Database(load_settings()))

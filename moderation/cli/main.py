@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from moderation.cli import attack, backtest, callers, check, evaluate, serve, train
+from moderation.cli import attack, backtest, callers, check, evaluate, export, model, serve, train
 from moderation.domain.errors import ModerationError
 
 # Typer's own tracebacks can show local variables, which hold posts and secrets.
@@ -20,8 +20,10 @@ for command in (
     evaluate.evaluate,
     attack.attack,
     train.train,
+    export.export,
 ):
     app.command()(command)
+app.add_typer(model.model, name="model")
 app.add_typer(callers.keys, name="keys")
 app.add_typer(callers.users, name="users")
 

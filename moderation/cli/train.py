@@ -1,42 +1,73 @@
 """`moderation train`."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from moderation.cli.adapt import adapt_and_report
+from moderation.cli.export import Communities, stored_rows
 from moderation.cli.files import Encoding, Format, LabelColumn, TextColumn
+from moderation.domain.errors import InputError
 from moderation.extras import needing
 from moderation.lab.records import SUFFIXES, Layout, suffix_of
+
+if TYPE_CHECKING:
+    from moderation.lab.rows import Row
 
 DEBIAN_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
 
 
+def _from_nothing(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Training from nothing, which can be resumed")
+
+
 def train(
-    files: Annotated[list[Path], typer.Argument(help="Labelled files, or folders.")],
     out: Annotated[Path, typer.Option(help="The folder for the new bundle.")],
-    tables: Annotated[Path, typer.Option(help="The folder of character tables.")],
-    work: Annotated[
-        Path | None, typer.Option(help="The folder for checkpoints; OUT.work by default.")
+    files: Annotated[list[Path] | None, typer.Argument(help="Labelled files, or folders.")] = None,
+    from_reviews: Annotated[
+        bool, typer.Option("--from-reviews", help="Learn from the moderators' stored decisions.")
+    ] = False,
+    community: Communities = None,
+    tables: Annotated[
+        Path | None, _from_nothing("The folder of character tables. It chooses this mode.")
     ] = None,
-    recipe: Annotated[Path | None, typer.Option(help="A changed copy of recipe.toml.")] = None,
-    font: Annotated[Path, typer.Option(help="A font with Chinese characters.")] = DEBIAN_FONT,
+    work: Annotated[
+        Path | None, _from_nothing("The folder for checkpoints; OUT.work by default.")
+    ] = None,
+    recipe: Annotated[Path | None, _from_nothing("A changed copy of recipe.toml.")] = None,
+    font: Annotated[Path, _from_nothing("A font with Chinese characters.")] = DEBIAN_FONT,
     text_column: TextColumn = Layout.text_column,
     label_column: LabelColumn = Layout.label_column,
     encoding: Encoding = Layout.encoding,
     format: Format = None,
 ) -> None:
-    """Train a model bundle from nothing. Run it again to resume."""
+    """Adapt the model to your labelled posts, and report old against new."""
+    paths = [file for path in files or () for file in _files_at(path)]
+    layout = Layout(
+        text_column=text_column, label_column=label_column, encoding=encoding, format=format
+    )
+    if not (files or from_reviews):
+        raise InputError("give labelled files, or --from-reviews")
+    if community and not from_reviews:
+        raise InputError("--community chooses among stored decisions: add --from-reviews")
+    if tables is None:
+        if work or recipe or font != DEBIAN_FONT:
+            raise InputError("--work, --recipe and --font train from nothing: add --tables")
+        adapt_and_report(_rows(paths, layout, from_reviews, community), out)
+        return
+    if from_reviews:
+        raise InputError("training from nothing reads files: write one with `moderation export`")
+
     with needing("train"):
         from moderation.lab.training.pipeline import Training
     from moderation.lab.training.recipe import SHIPPED_RECIPE, read_recipe
     from moderation.lab.training.tables import Tables
 
     version = Training(
-        files=[file for path in files for file in _files_at(path)],
-        layout=Layout(
-            text_column=text_column, label_column=label_column, encoding=encoding, format=format
-        ),
+        files=paths,
+        layout=layout,
         tables=Tables(tables),
         font=font,
         recipe=read_recipe(recipe or SHIPPED_RECIPE),
@@ -44,6 +75,17 @@ def train(
         out=out,
     ).run()
     typer.echo(f"Wrote bundle {version}. To use it, set MODERATION_MODEL={out.resolve()}")
+
+
+def _rows(
+    paths: list[Path], layout: Layout, from_reviews: bool, communities: list[str] | None
+) -> Iterator["Row"]:
+    from moderation.lab.rows import read_rows
+
+    for path in paths:
+        yield from read_rows(path, layout)
+    if from_reviews:
+        yield from stored_rows(communities)
 
 
 def _files_at(path: Path) -> list[Path]:

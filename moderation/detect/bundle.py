@@ -5,11 +5,13 @@ import io
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
+from moderation.detect.correction import Correction
 from moderation.detect.readings import Readings
 from moderation.detect.runtime import Floats
 from moderation.detect.vocabulary import Vocabulary, VocabularyFile
@@ -18,7 +20,7 @@ from moderation.domain.errors import BundleError
 from moderation.domain.verdicts import Category, Language
 from moderation.settings import describe_errors
 
-FORMAT = 2  # 1 had no translator, no synonyms, and no `marks` for a second opinion
+FORMAT = 3  # 2 had no correction; 1 no translator, synonyms, or `marks` for a second opinion
 SHIPPED_BUNDLE = Path(__file__).parent.parent / "model"
 HEADS = ("harmful", *map(str, Category))  # the outputs of every classifier, in order
 
@@ -30,6 +32,7 @@ RESTORER = "restorer.onnx"
 TRANSLATOR_ENCODER = "translator-encoder.onnx"
 TRANSLATOR_DECODER = "translator-decoder.onnx"
 CLASSIFIER = "classifier.onnx"
+CORRECTION = "correction.npz"  # only an adapted bundle has it
 BEAM = 3  # the words that a translator offers at each step
 
 
@@ -108,7 +111,13 @@ class Bundle:
     def word_pairs(self) -> WordPairs:
         return WordPairs(self._arrays(WORD_PAIRS), self.manifest.cascade.word_pair_weight)
 
-    def _arrays(self, name: str) -> Mapping[str, NDArray[np.generic]]:
+    def correction(self) -> Correction | None:
+        if CORRECTION not in self.manifest.files:
+            return None
+        arrays = self._arrays(CORRECTION)
+        return Correction(*(arrays[name] for name in ("ids", "by_term", "by_logit")))
+
+    def _arrays(self, name: str) -> Mapping[str, NDArray[Any]]:
         with np.load(io.BytesIO(self.read(name)), allow_pickle=False) as arrays:
             return dict(arrays)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -37,9 +38,20 @@ class Classifier:
         self._doubt = [np.log(score / (1 - score)) for score in model.manifest.cascade.doubt]
         self._network = Network(model.read(bundle.CLASSIFIER))
         self._second_opinions = SecondOpinions(model)
+        self._correction = model.correction()
 
     def assess(self, posts: Sequence[Restoration]) -> list[list[Assessment]]:
         """For each post, an assessment of each window."""
+        assessed = self.uncorrected(posts)
+        if self._correction:
+            for window in chain.from_iterable(assessed):
+                shift, by_word = self._correction.shift(window.keys, window.language, window.logits)
+                window.logits = window.logits + shift
+                window.evidence = window.evidence + by_word
+        return assessed
+
+    def uncorrected(self, posts: Sequence[Restoration]) -> list[list[Assessment]]:
+        """What the networks say, before an adapted bundle corrects it."""
         assessed = self.first_pass([[word.key for word in post.words] for post in posts])
         for post, found in zip(posts, assessed, strict=True):
             for window in self._doubtful(post, found):

@@ -26,6 +26,7 @@ class Moderator:
     def __init__(self, settings: Settings | None = None) -> None:
         settings = settings or load_settings()
         self._model = Model(Bundle(settings.model), settings.detector)
+        self._detector = settings.detector
         self._threads = thread_count(settings.threads)
         self._rulings: dict[Place, Ruling] = {}
         self.policy = settings.policy
@@ -35,6 +36,12 @@ class Moderator:
         """The same loaded model with another policy."""
         other = copy(self)
         other.policy, other._rulings = policy, {}
+        return other
+
+    def using(self, bundle: Bundle) -> Self:
+        """The same policy and settings with another model."""
+        other = self.under(self.policy)
+        other._model, other.model_version = Model(bundle, self._detector), bundle.version
         return other
 
     def check(

@@ -40,6 +40,13 @@ class Language(StrEnum):
     NONE = "none"
 
 
+class Precedent(StrEnum):
+    """What the community's moderators have decided before."""
+
+    APPROVED = "approved"  # the same text
+    REMOVED = "removed"  # a near-copy
+
+
 class SpanKind(StrEnum):
     EVIDENCE = "evidence"
     DISGUISE = "disguise"
@@ -80,6 +87,7 @@ class Verdict:
     spans: tuple[Span, ...]
     model_version: str
     policy_version: str
+    precedent: Precedent | None = None  # only a stored post can have one
 
     @property
     def flagged(self) -> bool:

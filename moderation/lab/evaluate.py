@@ -46,7 +46,7 @@ class Report(Figures):
     restoration: RestorationErrors | None
 
 
-class _Outcome(NamedTuple):
+class Scored(NamedTuple):
     label: bool
     score: float
     action: Action
@@ -54,16 +54,16 @@ class _Outcome(NamedTuple):
 
 def evaluate_file(moderator: Moderator, path: Path, layout: Layout) -> Report:
     rows, judged = tee(read_rows(path, layout))
-    overall: list[_Outcome] = []
-    by_category: defaultdict[Category, list[_Outcome]] = defaultdict(list)
+    overall: list[Scored] = []
+    by_category: defaultdict[Category, list[Scored]] = defaultdict(list)
     restoration = None
     bars = Bars(moderator.policy)
     for verdict, row in zip(moderator.stream(row.text for row in judged), rows, strict=True):
         if row.harmful is not None:
-            overall.append(_Outcome(row.harmful, verdict.score, verdict.action))
+            overall.append(Scored(row.harmful, verdict.score, verdict.action))
         for category, action in bars.actions(verdict).items():
             if category in row.labels:
-                outcome = _Outcome(row.labels[category], verdict.scores[category], action)
+                outcome = Scored(row.labels[category], verdict.scores[category], action)
                 by_category[category].append(outcome)
         if row.original is not None:
             restoration = restoration or RestorationErrors()
@@ -75,9 +75,11 @@ def evaluate_file(moderator: Moderator, path: Path, layout: Layout) -> Report:
         )
     return Report(
         file=str(path),
-        categories={name: _figures(by_category[name]) for name in Category if name in by_category},
+        categories={
+            name: figures_of(by_category[name]) for name in Category if name in by_category
+        },
         restoration=restoration,
-        **vars(_figures(overall)),
+        **vars(figures_of(overall)),
     )
 
 
@@ -90,7 +92,7 @@ def roc_auc(positives: Sequence[float], negatives: Sequence[float]) -> float | N
     return float(beaten.mean() / 2 / len(negatives))
 
 
-def _figures(outcomes: Sequence[_Outcome]) -> Figures:
+def figures_of(outcomes: Sequence[Scored]) -> Figures:
     positives = [outcome for outcome in outcomes if outcome.label]
     negatives = [outcome for outcome in outcomes if not outcome.label]
     return Figures(
@@ -102,7 +104,7 @@ def _figures(outcomes: Sequence[_Outcome]) -> Figures:
     )
 
 
-def _share(outcomes: Sequence[_Outcome], *actions: Action) -> float | None:
+def _share(outcomes: Sequence[Scored], *actions: Action) -> float | None:
     return sum(each.action in actions for each in outcomes) / len(outcomes) if outcomes else None
 
 

@@ -1,33 +1,58 @@
-"""Write verdicts to a file, beside the columns that their posts came with."""
+"""Write files of posts: verdicts beside the columns that they came with, or labelled rows."""
 
 import csv
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 from pydantic import TypeAdapter
 
 from moderation.domain.errors import InputError
-from moderation.domain.verdicts import Verdict
+from moderation.domain.verdicts import Category, Verdict
 from moderation.lab.records import JSON_SUFFIXES
+from moderation.lab.rows import Row
 from moderation.text.cells import inert
 
 Results = Iterable[tuple[dict[str, Any], Verdict]]
 
 
 def write_results(path: Path, results: Results) -> None:
-    """The file appears only once it is whole."""
+    with _new_file(path) as (stream, as_csv):
+        (_as_csv if as_csv else _as_json)(stream, results)
+
+
+def write_rows(path: Path, rows: Iterable[Row]) -> int:
+    """As `read_rows` reads them; returns how many."""
+    count = 0
+    with _new_file(path) as (stream, as_csv):
+        writer = csv.writer(stream)
+        if as_csv:
+            writer.writerow(["text", "harmful", *Category])
+        for row in rows:
+            count += 1
+            if as_csv:
+                labels = [row.harmful, *map(row.labels.get, Category)]
+                writer.writerow([inert(row.text), *(v if v is None else int(v) for v in labels)])
+            else:
+                stream.write(row.model_dump_json(exclude_defaults=True) + "\n")
+    return count
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[tuple[TextIO, bool]]:
+    """Yields it with whether it is CSV. It appears only once it is whole."""
     suffix, part = path.suffix.lower(), path.with_name(f"{path.name}.part")
     if suffix not in (".csv", *JSON_SUFFIXES):
         raise InputError("--out takes a file whose name ends in .csv or .jsonl")
     if path.exists():
         raise InputError(f"{path} exists: delete it, or name another file")
     # Without the byte order mark Excel garbles Chinese.
-    write, encoding = (_as_csv, "utf-8-sig") if suffix == ".csv" else (_as_json, "utf-8")
+    encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
     try:
         with part.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
-            write(stream, results)
+            yield stream, suffix == ".csv"
         part.replace(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -21,7 +21,7 @@ from moderation.detect.moderator import Moderator
 from moderation.domain.callers import Communities
 from moderation.domain.cases import Outcome
 from moderation.domain.policy import Place, Policy
-from moderation.domain.verdicts import Action
+from moderation.domain.verdicts import Action, Precedent
 from moderation.service.suggest import Goal, Outlook, Suggestion, suggest
 from moderation.store import figures
 from moderation.store.database import Database
@@ -123,6 +123,10 @@ class _Trial:
             at: set(json.loads(f)) for at, f in enumerate(columns["denied_phrases"]) if f != "[]"
         }
         outcomes = np.array(columns["outcome"], object)
+        # No policy changes what the moderators had decided before.
+        precedents = np.array(columns["precedent"], object)
+        held = (precedents == Precedent.REMOVED) * _REVIEW
+        let_through = (precedents == Precedent.APPROVED) & np.equal(columns["action"], Action.ALLOW)
         by_places: defaultdict[tuple[Place, Place], list[int]] = defaultdict(list)
         for at, where in enumerate(zip(columns["community"], columns["channel"], strict=True)):
             by_places[self._policy.place(*where), self._current.place(*where)].append(at)
@@ -130,7 +134,8 @@ class _Trial:
         tried = np.zeros(len(scores), np.intp)
         for (place, before), all_rows in by_places.items():
             rules = self._policy.rules[place]
-            rows = [at for at in all_rows if columns["author"][at] not in rules.exempt]
+            authors = columns["author"]
+            rows = [at for at in all_rows if not (authors[at] in rules.exempt or let_through[at])]
             floors = adversarial * _REVIEW
             floors[
                 [
@@ -140,6 +145,7 @@ class _Trial:
                 ]
             ] = _BLOCK
             self._reread(columns, self._holding(columns, rows, place, before), scores, floors)
+            floors = np.maximum(floors, held)
             tried[rows] = np.maximum(Bars(rules).severity(scores[rows]), floors[rows])
             self.outlooks.append(
                 Outlook(

@@ -14,18 +14,22 @@ from moderation.domain.deliveries import Task
 from moderation.domain.policy import Place, Policy
 from moderation.domain.posts import PostStatus, Stored
 from moderation.domain.verdicts import Action, Verdict
+from moderation.service.live_models import Bench
+from moderation.service.memory import with_precedents
 from moderation.service.orders import announce, sanction
 from moderation.settings import Settings
-from moderation.store import cases, figures, strikes, work
+from moderation.store import cases, figures, shadow, strikes, work
 from moderation.store.cases import NewCase
 from moderation.store.database import Connection, Database
+
+_COPY_SEVERITY = 0.5  # the model saw no harm in it, but a moderator did
 
 logger = logging.getLogger(__name__)
 
 
-def judge_batch(database: Database, current: Callable[[], Moderator], settings: Settings) -> bool:
+def judge_batch(database: Database, current: Callable[[], Bench], settings: Settings) -> bool:
     """Returns whether more work is waiting."""
-    moderator = current()
+    moderator, candidate = current()
     with database.writing() as connection:
         now = datetime.now(UTC)
         until = now + timedelta(seconds=settings.queue.lease_seconds)
@@ -43,15 +47,36 @@ def judge_batch(database: Database, current: Callable[[], Moderator], settings: 
     try:
         verdicts = verdicts_for(lease.revisions, moderator)
     except Exception as error:
-        # The error's own message may quote a post.
-        where = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("%s while judging revisions %s:\n%s", type(error).__name__, ids, where)
+        _log(error, f"judging revisions {ids}")
         with database.writing() as connection:
             work.release(connection, ids)
         return True
+    with database.reading() as connection:
+        final = with_precedents(connection, verdicts, moderator.policy)
     with database.writing() as connection:
-        record(connection, verdicts, moderator.policy, datetime.now(UTC), settings)
+        record(connection, final, moderator.policy, datetime.now(UTC), settings)
+    if candidate:
+        _try_in_shadow(database, candidate, verdicts)
     return lease.more
+
+
+def _try_in_shadow(
+    database: Database, candidate: Moderator, verdicts: Mapping[Stored, Verdict]
+) -> None:
+    """It comes after the commit, so that a candidate can neither hold a post up nor lose it."""
+    try:
+        tried = verdicts_for(list(verdicts), candidate)
+    except Exception as error:
+        _log(error, f"trying candidate {candidate.model_version}")
+        return
+    with database.writing() as connection:
+        shadow.record(connection, candidate.model_version, verdicts, tried)
+
+
+def _log(error: Exception, doing: str) -> None:
+    # The error's own message may quote a post.
+    where = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("%s while %s:\n%s", type(error).__name__, doing, where)
 
 
 def verdicts_for(posts: Sequence[Stored], moderator: Moderator) -> dict[Stored, Verdict]:
@@ -83,11 +108,11 @@ def record(
     new = []
     for post, verdict in verdicts.items():
         rules = policy.rules_at(post.community, post.channel)
+        settled = verdict.flagged or verdict.precedent or post.author in rules.exempt
         if verdict.needs_review:
-            new.append(NewCase(post, CaseKind.REVIEW, verdict.severity))
-        elif (
-            not (verdict.flagged or post.author in rules.exempt) and random.random() < rules.sample
-        ):
+            least = _COPY_SEVERITY if verdict.precedent else 0.0
+            new.append(NewCase(post, CaseKind.REVIEW, max(least, verdict.severity)))
+        elif not settled and random.random() < rules.sample:
             new.append(NewCase(post, CaseKind.SAMPLE, 0.0))
     _open(connection, new, now, settings)
     blocked = [post for post, verdict in verdicts.items() if verdict.action is Action.BLOCK]

@@ -1,4 +1,4 @@
-"""Keep a process's policy in step with the configuration file."""
+"""Keep a process's policy in step with the configuration file, and apply it to the live models."""
 
 import logging
 import threading
@@ -9,6 +9,7 @@ from pathlib import Path
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
+from moderation.service.live_models import Bench, LiveModels
 from moderation.settings import config_path, parse_settings, read_text
 from moderation.store import audit
 from moderation.store.database import Database
@@ -21,16 +22,20 @@ logger = logging.getLogger(__name__)
 class LivePolicy:
     def __init__(self, moderator: Moderator, database: Database) -> None:
         self.problem: str | None = None  # why the file as it stands is refused
-        self._moderator = moderator
+        self._policy = moderator.policy
+        self._models = LiveModels(moderator, database)
         self._database = database
         self._path: Path | None = None
         self._seen: tuple[str | None, str | None] | None = None
         self._lock = threading.Lock()
 
-    def policy(self) -> Policy:
-        return self.moderator().policy
-
     def moderator(self) -> Moderator:
+        return self._models.in_force(self.policy())
+
+    def bench(self) -> Bench:
+        return self._models.bench(self.policy())
+
+    def policy(self) -> Policy:
         """The file is read at every call: that takes microseconds, and no change is missed."""
         with self._lock:
             if self._read() != self._seen:
@@ -39,7 +44,7 @@ class LivePolicy:
                 seen = self._read()
                 self._adopt(*seen)
                 self._seen = seen
-            return self._moderator
+            return self._policy
 
     def _read(self) -> tuple[str | None, str | None]:
         """The file's text, or why it cannot be read. One that has been found must stay."""
@@ -50,7 +55,7 @@ class LivePolicy:
             return None, str(error)
 
     def _adopt(self, text: str | None, problem: str | None) -> None:
-        policy = self._moderator.policy
+        policy = self._policy
         try:
             policy = policy if text is None else parse_settings(text, self._path).policy
         except ConfigError as error:
@@ -63,4 +68,4 @@ class LivePolicy:
             else:
                 audit.note_policy(connection, policy, datetime.now(UTC))
                 logger.info("policy %s is in force", policy.version)
-        self._moderator, self.problem = self._moderator.under(policy), problem
+        self._policy, self.problem = policy, problem

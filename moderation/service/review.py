@@ -11,6 +11,7 @@ from moderation.domain.errors import ConflictError, ForbiddenError
 from moderation.domain.listings import Filters
 from moderation.domain.posts import Case, Stored, stands_against
 from moderation.service.look_up import visible
+from moderation.service.memory import remember
 from moderation.service.orders import announce, reconsider_mutes, sanction
 from moderation.settings import Settings
 from moderation.store import audit, cases, history, queue, strikes
@@ -154,8 +155,10 @@ class Review:
     def _follow(
         self, connection: Connection, post: Stored, outcome: Outcome | None, now: datetime
     ) -> None:
-        """Bring strikes and platforms in line with the decision, which outranks the verdict."""
-        if stands_against(outcome, history.find_verdict(connection, post.id)):
+        """Bring the memory, strikes and platforms in line with the decision in force."""
+        verdict = history.find_verdict(connection, post.id)
+        remember(connection, post, verdict, outcome)
+        if stands_against(outcome, verdict):
             strikes.strike(connection, [post], now)
             sanction(
                 connection, [post], now + timedelta(seconds=self._settings.review.undo_seconds)

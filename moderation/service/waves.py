@@ -2,14 +2,10 @@
 
 from collections.abc import Sequence
 
-import regex
 from rapidfuzz import fuzz, process
 
 from moderation.domain.listings import LISTED_CHARACTERS, Line
-
-_ALIKE = 88  # of 100
-# Spammers vary their numbers, emoji and punctuation first.
-_VARIED = regex.compile(r"\P{L}+")
+from moderation.text.copies import ALIKE, gist
 
 
 def copies_of(line: Line, others: Sequence[Line]) -> list[Line]:
@@ -30,7 +26,7 @@ def grouped(lines: Sequence[Line], most: int) -> list[list[Line]]:
 
 
 def _alike(line: Line, gists: dict[Line, str | None]) -> list[Line]:
-    found = process.extract_iter(_gist(line), gists, scorer=fuzz.ratio, score_cutoff=_ALIKE)
+    found = process.extract_iter(_gist(line), gists, scorer=fuzz.ratio, score_cutoff=ALIKE)
     return [other for _, _, other in found if other.community == line.community]
 
 
@@ -38,4 +34,4 @@ def _gist(line: Line) -> str | None:
     """None for a text that may have been cut short, since its rest could say anything."""
     if len(line.text) >= LISTED_CHARACTERS:
         return None
-    return _VARIED.sub("", line.restored or line.text).casefold() or line.text
+    return gist(line.restored or line.text)

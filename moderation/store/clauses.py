@@ -1,5 +1,8 @@
 """Pieces of SQL that several queries share."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -13,3 +16,12 @@ def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
 
 def within(table: sa.Table, communities: Communities) -> sa.ColumnElement[bool]:
     return sa.true() if communities is None else table.c.community.in_(communities)
+
+
+def add_posts(connection: sa.Connection, table: sa.Table, counts: Mapping[Any, int]) -> None:
+    """Add to the `posts` of a table of counts, by its primary key."""
+    # Every worker takes its rows in the same order, so that two cannot deadlock.
+    rows = [dict(zip(table.c.keys(), (*key, counts[key]), strict=True)) for key in sorted(counts)]
+    add = insert(connection, table)
+    more = {"posts": table.c.posts + add.excluded.posts}
+    connection.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=more), rows)

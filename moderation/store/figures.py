@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import Stored
 from moderation.domain.verdicts import Category, Verdict
-from moderation.store.clauses import insert, within
+from moderation.store.clauses import add_posts, within
 from moderation.store.history import WITH_OUTCOMES
 from moderation.store.queue import IS_OPEN
 from moderation.store.schema import cases, decisions, revisions, tallies, verdicts
@@ -23,13 +23,7 @@ def tally(connection: sa.Connection, found: Mapping[Stored, Verdict], now: datet
         (now.date(), post.community, v.action, v.category if v.flagged else "", v.evasive)
         for post, v in found.items()
     )
-    # Every worker takes its rows in the same order, so that two cannot deadlock.
-    rows = [dict(zip(tallies.c.keys(), (*key, counts[key]), strict=True)) for key in sorted(counts)]
-    add = insert(connection, tallies)
-    more = {"posts": tallies.c.posts + add.excluded.posts}
-    connection.execute(
-        add.on_conflict_do_update(index_elements=tallies.primary_key, set_=more), rows
-    )
+    add_posts(connection, tallies, counts)
 
 
 def volumes(
@@ -75,7 +69,7 @@ def judged(
     query = (
         sa.select(
             *revisions.c["id", "community", "channel", "author", "text"],
-            *verdicts.c["action", "adversarial", "restored", "score", *Category],
+            *verdicts.c["action", "adversarial", "precedent", "restored", "score", *Category],
             verdicts.c.denied_phrases.cast(sa.Text).label("denied_phrases"),
             decisions.c.outcome,
         )

@@ -14,13 +14,13 @@ from moderation.store.schema import cases, decisions, revisions, verdicts
 
 SEARCHED_AT_ONCE = 50_000
 
-_CATEGORY = sa.case(*((verdicts.c[name] == verdicts.c.score, name.value) for name in Category))
+CATEGORY = sa.case(*((verdicts.c[name] == verdicts.c.score, name.value) for name in Category))
 LINES = sa.select(
     *revisions.c["id", "community", "channel", "author", "received_at"],
     sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS).label("text"),
     sa.func.substr(verdicts.c.restored, 1, LISTED_CHARACTERS).label("restored"),
     *verdicts.c["action", "score"],
-    _CATEGORY.label("category"),
+    CATEGORY.label("category"),
     decisions.c.outcome,
     *cases.c["kind", "version", "deadline", "escalated", "claimed_until"],
 )
@@ -36,7 +36,7 @@ def matching(filters: Filters, placed: sa.Table) -> list[sa.ColumnElement[bool]]
     wanted = [
         (placed.c.community, filters.community),
         (revisions.c.author, filters.author),
-        (_CATEGORY, filters.category),
+        (CATEGORY, filters.category),
         (verdicts.c.action, filters.action),
         (cases.c.kind, filters.kind),
         (cases.c.escalated, filters.escalated or None),

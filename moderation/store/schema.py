@@ -127,6 +127,7 @@ verdicts = sa.Table(
     sa.Column("model_version", sa.Text, nullable=False),
     sa.Column("policy_version", sa.Text, nullable=False),
     sa.Column("judged_at", UtcDateTime, nullable=False),
+    sa.Column("precedent", sa.Text),
 )
 
 cases = sa.Table(
@@ -255,3 +256,55 @@ deliveries = sa.Table(
 )
 sa.Index("ix_deliveries_due", *deliveries.c["status", "connection", "due_at"])
 sa.Index("ix_deliveries_muted_until", deliveries.c.muted_until)
+
+# The fingerprints of each revision that stands approved or removed, the latest decision last.
+precedents = sa.Table(
+    "precedents",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("fingerprint", sa.BigInteger, nullable=False),
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), nullable=False),
+    sa.Column("outcome", sa.Text, nullable=False),
+)
+sa.Index("ix_precedents_fingerprint", *precedents.c["fingerprint", "id"])
+sa.Index("ix_precedents_revision_id", precedents.c.revision_id)
+
+# The promoted bundles, the one in force last, and at most one in the shadow.
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("shadow", sa.Boolean, nullable=False),
+    sa.Column("manifest", sa.Text, nullable=False),
+    sa.Column("since", UtcDateTime, nullable=False),
+)
+
+# Their files, by SHA-256, so that workers need no shared folder.
+model_files = sa.Table(
+    "model_files",
+    metadata,
+    sa.Column("hash", sa.Text, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# What the model in force did, against what the candidate in its shadow would have done.
+shadow_tallies = sa.Table(
+    "shadow_tallies",
+    metadata,
+    sa.Column("candidate", sa.Text, primary_key=True),
+    sa.Column("community", sa.Text, primary_key=True),
+    sa.Column("did", sa.Text, primary_key=True),
+    sa.Column("would", sa.Text, primary_key=True),
+    sa.Column("posts", sa.BigInteger, nullable=False),
+)
+
+disagreements = sa.Table(
+    "disagreements",
+    metadata,
+    sa.Column("candidate", sa.Text, primary_key=True),
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), primary_key=True),
+    sa.Column("did", sa.Text, nullable=False),
+    sa.Column("would", sa.Text, nullable=False),
+    sa.Column("score", sa.Double, nullable=False),  # the candidate's
+)

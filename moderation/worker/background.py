@@ -12,7 +12,7 @@ from moderation.store.database import Database
 def background_job(settings: Settings, database: Database, live: LivePolicy) -> Callable[[], bool]:
     """Without a broker it judges them itself; with one it wakes a worker."""
     if settings.broker_url is None:
-        return partial(judge_batch, database, live.moderator, settings)
+        return partial(judge_batch, database, live.bench, settings)
 
     from moderation.worker.broker import celery_app, wake
 

@@ -31,7 +31,7 @@ def run_worker(settings: Settings, concurrency: int | None) -> int:
         """ONNX Runtime and database pools do not survive a fork, so each child makes its own."""
         database = Database(settings)
         moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
-        return partial(judge_batch, database, LivePolicy(moderator, database).moderator, settings)
+        return partial(judge_batch, database, LivePolicy(moderator, database).bench, settings)
 
     def judge() -> None:
         try:

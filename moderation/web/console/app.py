@@ -10,6 +10,7 @@ from moderation.web.console import (
     connections,
     insight,
     listings,
+    model,
     people,
     policy,
 )
@@ -18,7 +19,8 @@ from moderation.web.console.visitors import SignInNeededError, refuse_forgery
 from moderation.web.refusals import Refusal, answer_refusals
 
 ROUTERS = [
-    part.router for part in (account, listings, cases, audit, insight, policy, connections, people)
+    part.router
+    for part in (account, listings, cases, audit, insight, policy, model, connections, people)
 ]
 
 

@@ -14,6 +14,7 @@ from moderation.domain.callers import Role
 from moderation.domain.cases import MAX_NOTE_CHARACTERS, CaseKind
 from moderation.domain.posts import MAX_NAME_CHARACTERS
 from moderation.domain.verdicts import Action, Category
+from moderation.text.shown import tamed
 from moderation.web.console import display
 from moderation.web.console.preferences import Preferences
 from moderation.web.console.visitors import HOME, SESSION_COOKIE, form_token, new_token, set_cookie
@@ -72,7 +73,7 @@ def _environment(language: str) -> jinja2.Environment:
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=display.tamed,
+        finalize=tamed,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,

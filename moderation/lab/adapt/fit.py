@@ -1,0 +1,74 @@
+"""Fit a correction: logistic regression on top of the networks' logits, held back by replay."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.optimize import minimize
+
+from moderation.detect.bundle import HEADS
+from moderation.detect.classify import Assessment
+from moderation.detect.correction import Correction, logit_features, terms
+from moderation.detect.runtime import Floats, sigmoid
+
+_RIDGE = 0.03
+_REPLAY = 2.0  # the replayed posts' weight together, against that of the labelled ones
+
+
+def fit(
+    taught: Sequence[Assessment],
+    targets: Floats,
+    replayed: Sequence[Assessment],
+    earlier: Correction | None,
+) -> Correction:
+    """`targets` has a column for each of HEADS, with NaN where a label is unknown.
+
+    Any change to a replayed post's logits costs its square, so the weight goes to what is peculiar
+    to the operator's posts. An earlier correction is the start, and is kept in the result.
+    """
+    ids = np.unique([term for window in taught for term in terms(window.keys)[0]])
+    ids = np.union1d(ids, earlier.ids if earlier else ids).astype(np.uint32)
+    features, anchors = _features(taught, ids), _features(replayed, ids)
+    weights = np.zeros((features.shape[1], len(HEADS)))
+    if earlier:
+        weights[ids.searchsorted(earlier.ids)] = earlier.by_term
+        weights[len(ids) :] = earlier.by_logit
+    logits = np.array([window.logits for window in taught]) + features @ weights
+    for head, labels in enumerate(targets.T):
+        if (known := ~np.isnan(labels)).any():
+            weights[:, head] += _step(features[known], logits[known, head], labels[known], anchors)
+    return Correction(ids, weights[: len(ids)], weights[len(ids) :])
+
+
+def _features(windows: Sequence[Assessment], ids: NDArray[np.uint32]) -> sparse.csr_array:
+    """A row a window: a column for each of `ids`, and then the logits' features."""
+    found, values = zip(*(terms(window.keys) for window in windows), strict=True)
+    rows = np.repeat(np.arange(len(windows)), list(map(len, found)))
+    flat = np.fromiter(chain.from_iterable(found), np.uint32)
+    known = np.isin(flat, ids)
+    rows, columns = rows[known], ids.searchsorted(flat[known])
+    by_term = sparse.coo_array((np.take(values, rows), (rows, columns)), (len(windows), len(ids)))
+    by_logit = np.array([logit_features(window.language, window.logits) for window in windows])
+    return sparse.hstack([by_term, sparse.coo_array(by_logit)], format="csr")
+
+
+def _step(
+    features: sparse.csr_array, logits: Floats, labels: Floats, anchors: sparse.csr_array
+) -> Floats:
+    """The change in one head's weights. Only those of features that its rows have may move."""
+    step = np.zeros(features.shape[1])
+    used = np.unique(features.indices)
+    features, anchors = features[:, used], anchors[:, used]
+    hold = _REPLAY * len(labels) / anchors.shape[0]
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        corrected, drift = logits + features @ weights, anchors @ weights
+        errors = np.logaddexp(0, corrected) - labels * corrected
+        costs = hold * (drift**2).sum() + _RIDGE * (weights**2).sum()
+        slope = features.T @ (sigmoid(corrected) - labels) + hold * (anchors.T @ drift)
+        return errors.sum() + costs / 2, slope + _RIDGE * weights
+
+    step[used] = minimize(loss, step[used], jac=True, method="L-BFGS-B", tol=1e-7).x
+    return step

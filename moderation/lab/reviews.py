@@ -1,0 +1,21 @@
+"""The moderators' decisions as labelled rows."""
+
+from collections.abc import Iterator
+
+from moderation.domain.callers import Communities
+from moderation.domain.cases import Outcome
+from moderation.domain.verdicts import Category
+from moderation.lab.rows import Row
+from moderation.store.database import Database
+from moderation.store.decided import decided_texts
+
+
+def reviewed_rows(database: Database, communities: Communities) -> Iterator[Row]:
+    with database.reading() as connection:
+        for text, outcome, corrected_to, category in decided_texts(connection, communities):
+            removed, labels = outcome == Outcome.REMOVE, {}
+            # A category that was left alone is only the model's guess.
+            if removed and corrected_to:
+                named = filter(None, (category, corrected_to))
+                labels = {Category(name): name == corrected_to for name in named}
+            yield Row(text=text, harmful=removed, labels=labels)

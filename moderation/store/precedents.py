@@ -1,0 +1,52 @@
+"""The fingerprints of decided posts. They point at the texts, and hold no copy."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from moderation.domain.cases import Outcome
+from moderation.domain.listings import LISTED_CHARACTERS
+from moderation.domain.posts import Stored
+from moderation.store.schema import precedents, revisions, verdicts
+
+# One row a fingerprint, or each post of a wave would fetch all of the wave that was removed.
+_LATEST = (
+    sa.select(sa.func.max(precedents.c.id))
+    .where(precedents.c.fingerprint.in_(sa.bindparam("wanted", expanding=True)))
+    .group_by(precedents.c.fingerprint)
+)
+_FIND = (
+    sa.select(
+        *precedents.c["fingerprint", "outcome"],
+        verdicts.c.action,
+        sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS),
+        sa.func.substr(sa.func.coalesce(verdicts.c.restored, ""), 1, LISTED_CHARACTERS),
+    )
+    .select_from(precedents.join(revisions).outerjoin(verdicts))
+    .where(precedents.c.id.in_(_LATEST))
+)
+
+
+class Decided(NamedTuple):
+    outcome: str
+    action: str | None  # its verdict's
+    text: str  # both texts stop after LISTED_CHARACTERS
+    restored: str
+
+
+def forget(connection: sa.Connection, revision: Stored) -> None:
+    connection.execute(precedents.delete().where(precedents.c.revision_id == revision.id))
+
+
+def add(
+    connection: sa.Connection, revision: Stored, outcome: Outcome, fingerprints: Iterable[int]
+) -> None:
+    shared = {"revision_id": revision.id, "outcome": outcome}
+    connection.execute(precedents.insert(), [{"fingerprint": f, **shared} for f in fingerprints])
+
+
+def find(connection: sa.Connection, fingerprints: Collection[int]) -> dict[int, Decided]:
+    """For each fingerprint that is known, the post with it that was decided last."""
+    rows = connection.execute(_FIND, {"wanted": list(fingerprints)})
+    return {fingerprint: Decided(*decided) for fingerprint, *decided in rows}
