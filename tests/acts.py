@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from moderation.domain.callers import Grant, Role
+from moderation.domain.cases import Choice, Outcome
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Submission
 from moderation.service import access, sign_in
@@ -44,6 +45,11 @@ def caller(database, name, role="moderator", communities=None):
 
 def reviewer(database, name, role="moderator", communities=None, **settings):
     return Review(database, caller(database, name, role, communities), Settings(review=settings))
+
+
+def decide(review, database, post_id, outcome, category=None, seen=1):
+    choice = Choice(outcome=Outcome(outcome), category=category)
+    review.decide(revision_id(database, post_id), seen, choice, {})
 
 
 def sign_in_as_admin(client, database):

@@ -1,10 +1,12 @@
 import os
+import sys
 from contextlib import closing
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from moderation import Moderator
+from moderation.cli.main import main
 from moderation.settings import Settings
 from moderation.store.database import Database
 from tests import servers
@@ -56,3 +58,17 @@ def settings(request):
 def database(settings):
     with closing(Database(settings)) as opened:
         yield opened
+
+
+@pytest.fixture
+def run(monkeypatch, capfd):
+    def command(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["moderation", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        sys.stdout.flush()
+        printed = capfd.readouterr()
+        assert ended.value.code == status, printed.err
+        return printed.err if status == 2 else printed.out
+
+    return command

@@ -1,33 +1,17 @@
 import gzip
 import json
 import re
-import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from moderation.cli.main import main
 from moderation.lab.evaluate import roc_auc
 from moderation.settings import Settings
 from moderation.store.database import Database
 from tests.acts import drain, send
 from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
 from tests.servers import free_port
-
-
-@pytest.fixture
-def run(monkeypatch, capfd):
-    def command(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["moderation", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        sys.stdout.flush()
-        printed = capfd.readouterr()
-        assert ended.value.code == status, printed.err
-        return printed.err if status == 2 else printed.out
-
-    return command
 
 
 def json_lines(rows):

@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import cause_of
+from moderation.service.live_models import StoredBundle
+from moderation.service.rollout import status
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.broker import celery_app
@@ -17,7 +20,7 @@ _SECONDS = 60
 def examine(settings: Settings) -> Iterator[tuple[str, list[str]]]:
     """Each part's name, and what to fix there."""
     parts: dict[str, Callable[[], list[str] | None]] = {
-        "database": lambda: Database(settings).close(),
+        "database": lambda: _database(settings),
         "model": lambda: _model(settings),
     }
     if settings.broker_url:
@@ -33,6 +36,13 @@ def examine(settings: Settings) -> Iterator[tuple[str, list[str]]]:
 
 def _model(settings: Settings) -> None:
     Moderator(settings).check(["hello"])
+
+
+def _database(settings: Settings) -> None:
+    with closing(Database(settings)) as database:
+        lineup = status(database).lineup
+        for model in filter(None, (*lineup.promoted[:1], lineup.candidate)):
+            StoredBundle(database, model).verify()
 
 
 def _broker(settings: Settings) -> list[str]:
