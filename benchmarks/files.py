@@ -1,12 +1,15 @@
 """Time `check --file` beside the library, with its memory: python -m benchmarks.files [LINES]
 
 The lines are short and harmless, so the model is at its fastest and the file's cost shows most.
+The two take turns, so that a change in the machine's load meets both. It needs Linux.
 """
 
-import os
+import re
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -14,51 +17,44 @@ from tempfile import TemporaryDirectory
 from moderation import Moderator
 from moderation.lab.training.material import read_messages
 
-LIBRARY_LINES = 50_000
-LONGEST = 24  # characters
+LONGEST = 16  # characters
+TURN_SECONDS = 5
+LIBRARY_LINES_A_TURN = 2_048
 
 
 def main(count: int) -> None:
     rng = Random(0)
     harmless = [each.expand(rng) for each in read_messages() if each.category is None]
-    pool = [text for text in harmless if text.isascii() and len(text) <= LONGEST]
-    lines = [f"{rng.choice(pool)} {number}" for number in range(count)]
-    moderator = Moderator()
-
-    def library() -> float:
-        sample = rng.sample(lines, min(count, LIBRARY_LINES))
-        start, busy = time.perf_counter(), time.process_time()
-        moderator.check(sample)
-        return show("library", len(sample), start, time.process_time() - busy)
-
-    before = library()
-    for size in (count // 10, count):
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "posts.txt")
-            path.write_text("\n".join(lines[:size]), "utf-8")
-            command = [sys.executable, "-m", "moderation", "check", "--json", "--file", path]
-            start, busy = time.perf_counter(), sum(os.times()[2:4])
-            peak = peak_megabytes(subprocess.Popen(command, stdout=subprocess.DEVNULL))
-        rate = show(f"check --file, {peak} MB at most", size, start, sum(os.times()[2:4]) - busy)
-    print(f"check --file keeps {2 * rate / (before + library()):.0%} of the library's rate")
-
-
-def peak_megabytes(child: subprocess.Popen[bytes]) -> int:
-    """From /proc, because the peak that `wait4` reports starts at the parent's."""
-    peak = 0
-    while child.poll() is None:
-        for line in Path(f"/proc/{child.pid}/status").read_text().splitlines():
-            peak = int(line.split()[1]) // 1024 if line.startswith("VmHWM") else peak
-        time.sleep(0.1)
-    if child.returncode:
-        sys.exit(child.returncode)
-    return peak
+    lines = rng.choices([t for t in harmless if t.isascii() and len(t) <= LONGEST], k=count)
+    moderator, peaks, library_seconds = Moderator(), [], 0.0
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "posts.txt")
+        path.write_text("\n".join(lines), "utf-8")
+        command = [sys.executable, "-m", "moderation", "check", "--json", "--file", path]
+        start = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+            while still_running(child):
+                child.send_signal(signal.SIGSTOP)
+                status = Path(f"/proc/{child.pid}/status").read_text()
+                peaks.append(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) // 1024)
+                turn = time.perf_counter()
+                moderator.check(rng.sample(lines, LIBRARY_LINES_A_TURN))
+                library_seconds += time.perf_counter() - turn
+                child.send_signal(signal.SIGCONT)
+        own = count / (time.perf_counter() - start - library_seconds)
+    if child.returncode or not peaks:
+        sys.exit("check --file failed, or had too few lines to be timed")
+    library = len(peaks) * LIBRARY_LINES_A_TURN / library_seconds
+    print(
+        f"{count:,} lines: {own:,.0f} a second, {own / library:.0%} of the library's {library:,.0f}"
+    )
+    print(f"Peak memory: {peaks[len(peaks) // 10]} MB after a tenth, {peaks[-1]} MB at the end")
 
 
-def show(name: str, lines: int, start: float, busy: float) -> float:
-    rate = lines / (time.perf_counter() - start)
-    print(f"{name}: {lines:,} lines, {rate:,.0f} a second, {lines / busy:,.0f} a CPU second")
-    return rate
+def still_running(child: subprocess.Popen[bytes]) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(TURN_SECONDS)
+    return child.returncode is None
 
 
 if __name__ == "__main__":

@@ -35,8 +35,9 @@ def test_it_learns_the_slang_and_keeps_what_it_knew(adapted, moderator):
     assert not any(flags(moderator, slang.UNSEEN))
     assert flags(new, slang.UNSEEN) == list(slang.UNSEEN.values())
     assert flags(new, [INSULT, CHINESE_INSULT, HARMLESS, CHINESE_HARMLESS, ""]) == [1, 1, 0, 0, 0]
-    [verdict] = new.check([slang.SLANG])
-    assert "teapot" in [slang.SLANG[span.start : span.end] for span in verdict.spans]
+    long = f"After a walk in the park on Monday, when it had stopped raining, {slang.SLANG}"
+    [verdict] = new.check([long])
+    assert "teapot" in [long[span.start : span.end] for span in verdict.spans]
     assert (verdict.model_version, Bundle(out).manifest.format) == (report.new_version, 3)
     assert report.held_back.gain > 0
     assert report.general.gain > -0.01

@@ -20,22 +20,23 @@ _LOGIT_SCALE = 4
 
 
 class Correction:
-    """Both weights have a column for each of HEADS."""
+    """Each array of weights has a last axis of HEADS."""
 
     def __init__(self, ids: NDArray[np.uint32], by_term: Floats, by_logit: Floats) -> None:
         self.ids = ids
-        self.by_term = by_term  # a row for each of `ids`
+        # Two rows for each of `ids`: one is scaled by the term's value, and one counts in full.
+        self.by_term = by_term
         self.by_logit = by_logit  # a row for each of `logit_features`
         self._rows = {term: row for row, term in enumerate(ids.tolist())}
-        self._harm = dict(zip(ids.tolist(), by_term[:, 0].tolist(), strict=True))
+        self._harm = dict(zip(ids.tolist(), by_term[:, :, 0].sum(1).tolist(), strict=True))
 
     def shift(
         self, keys: Sequence[str], language: Language, logits: Floats
     ) -> tuple[Floats, list[float]]:
-        """What to add to a window's logits, and each word's own part in the harmful one."""
+        """What to add to a window's logits, and how telling each word has been found."""
         ids, value = terms(keys)
-        rows = [self._rows[term] for term in ids if term in self._rows]
-        shift = value * self.by_term[rows].sum(0) + logit_features(language, logits) @ self.by_logit
+        scaled, full = self.by_term[[self._rows[term] for term in ids if term in self._rows]].sum(0)
+        shift = value * scaled + full + logit_features(language, logits) @ self.by_logit
         harm = self._harm.get
         return shift, [sum(harm(term, 0.0) for term in _word_terms(key)) for key in keys]
 
