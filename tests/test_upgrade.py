@@ -1,13 +1,16 @@
-"""A database of schema 0001 opens whole."""
+"""A database of each released schema opens whole."""
 
 from contextlib import closing
 from datetime import UTC, datetime
 
+import pytest
 import sqlalchemy as sa
 from alembic import command
 
 from moderation import Category
 from moderation.domain.cases import Choice, Outcome
+from moderation.lab.reviews import reviewed_rows
+from moderation.lab.rows import Row
 from moderation.service import access, listings
 from moderation.service.dashboard import dashboard
 from moderation.store.database import Database
@@ -61,18 +64,22 @@ def store_first_schema(connection):
     add("decisions", case_id="case-1", outcome="remove", note="no", key_id=1, decided_at=now)
 
 
-def test_keys_posts_cases_and_decisions_survive(settings, monkeypatch):
+@pytest.mark.parametrize("released", ["0001", "0003"])
+def test_keys_posts_cases_and_decisions_survive(settings, monkeypatch, released):
     upgrade = command.upgrade
     with monkeypatch.context() as patch:
         patch.setattr(command, "upgrade", lambda config, _: upgrade(config, "0001"))
         with closing(Database(settings)) as old, old.writing() as connection:
             store_first_schema(connection)
+        patch.setattr(command, "upgrade", lambda config, _: upgrade(config, released))
+        Database(settings).close()
 
     with closing(Database(settings)) as database:
         key, post = access.identify(database, "mod_old"), read(database, "post-1")
         assert (key.name, key.communities) == ("old", None)
         assert (post.verdict.reasons, post.verdict.denied_phrases) == (("why",), ())
         assert (post.decision.note, post.decision.moderator) == ("no", "old")
+        assert list(reviewed_rows(database, None)) == [Row(text="rude", harmful=True)]
         [entry] = listings.audit_page(database, key, None).values()
         assert (entry.event, entry.actor, entry.community) == ("remove", "old", "games")
         board = dashboard(database, ("games",), 2)
