@@ -41,9 +41,10 @@ def read(name, content, **layout):
             CLEAN.replace("text,harmful", "内容,违规").encode("gb18030"),
             {"encoding": "gb18030", "text_column": "内容", "label_column": "违规"},
         ),
+        ("a.csv", CLEAN.replace("1,1", "1.00E+00,１"), {}),
         ("a.txt", CLEAN.encode("utf-16"), {"encoding": "utf-16", "format": "csv"}),
     ],
-    ids=["clean", "spaced", "spreadsheet", "tabs", "chinese", "named"],
+    ids=["clean", "spaced", "spreadsheet", "tabs", "chinese", "numbers", "named"],
 )
 def test_a_table_reads_the_same_however_it_is_saved(name, content, layout):
     assert read(name, content, **layout) == ROWS
@@ -77,7 +78,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_posts():
         ("a.csv", "title\ntext,harmful\nhi,0\nwell, no,1", "line 4: it has more cells"),
         ("a.csv", 'text\nfine\n"never closed\nmore', "line 3: .*quotation marks"),
         ("a.csv", "text,Text\na,b", "two columns are named"),
-        ("a.csv", "text,harmful\nhi,2", "line 2: harmful: "),
+        ("a.csv", "text,harmful\nhi,2", "line 2: harmful: a label should be 1/0"),
         ("a.csv", "text\n你好".encode("gb18030"), "not UTF-8.*--encoding"),
         ("a.xlsx", "text", "a.xlsx: .*not a zip"),
         ("a.xls", "text", "save it as .xlsx"),

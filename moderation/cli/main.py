@@ -1,5 +1,6 @@
 """The `moderation` command."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -44,6 +45,9 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A post may hold any character, and the terminal's encoding may lack it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="moderation")
     except ModerationError as error:

@@ -1,10 +1,12 @@
 """The one reader of posts and their labels, for every command."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
@@ -12,10 +14,22 @@ from moderation.domain.verdicts import Category
 from moderation.lab.records import Layout, plain, read_records
 from moderation.settings import describe_errors
 
-_ALSO = {"1.0": "1", "0.0": "0", "1,0": "1", "0,0": "0", "是": "1", "否": "0"}
-_Label = Annotated[
-    bool, BeforeValidator(lambda v: _ALSO.get(v.strip(), v.strip()) if isinstance(v, str) else v)
-]
+_ALSO = {"是": "1", "否": "0"}
+_AS_A_SPREADSHEET_WRITES = re.compile(r"([01])[.,]0+(?:[eE]\+?0+)?")
+
+
+def _label(value: object, as_boolean: ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, str):
+        typed = unicodedata.normalize("NFKC", value).strip()
+        number = _AS_A_SPREADSHEET_WRITES.fullmatch(typed)
+        value = number[1] if number else _ALSO.get(typed, typed)
+    try:
+        return as_boolean(value)
+    except ValidationError:
+        raise ValueError("a label should be 1/0, yes/no, true/false or 是/否, or empty") from None
+
+
+_Label = Annotated[bool, WrapValidator(_label)]
 
 
 class Row(BaseModel, frozen=True):

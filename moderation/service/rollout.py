@@ -1,11 +1,12 @@
 """Try a bundle in the shadow, promote it, and roll it back."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from moderation.detect.bundle import Bundle, Manifest
+from moderation.detect.bundle import Bundle
 from moderation.detect.moderator import Moderator
 from moderation.domain.audit import Entry, Event
 from moderation.domain.callers import Communities
@@ -101,12 +102,10 @@ class Rollout:
             # Whatever changed, the figures were those of another pair of models.
             shadow.clear(connection)
             left = models.lineup(connection)
-            manifests = (
-                Manifest.model_validate_json(model.manifest)
-                for model in (*left.promoted, left.candidate)
-                if model
-            )
-            models.keep_files(connection, {h for each in manifests for h in each.files.values()})
+            kept = filter(None, (*left.promoted, left.candidate))
+            # Not validated, or a manifest from a newer release would stand in a rollback's way.
+            hashes = {h for model in kept for h in json.loads(model.manifest)["files"].values()}
+            models.keep_files(connection, hashes)
 
 
 def _candidate(lineup: Lineup) -> Deployed:
