@@ -42,7 +42,7 @@ def new_texts(
     for example, entry in zip(drawn, entries, strict=True):
         words = _stretch(example.words, rng.choice(_LENGTHS), rng)
         if rng.random() < _WITH_NEW_WORD:
-            words = _with_word(words, split_words(entry, {}), lexicon, rng)
+            words = with_word(words, split_words(entry, {}), lexicon, rng)
         elif len(words) == len(example.words) or rng.random() < 0.4:
             words = _recombined(words, rng.choice(drawn).words, rng)
         texts.append(replace(example, words=words, targets=unknown, weight=weight))
@@ -61,7 +61,7 @@ def taught(examples: Sequence[Example], opinions: Sequence[NDArray[np.float32]])
     return [replace(e, targets=tuple(row)) for e, row in zip(examples, targets, strict=True)]
 
 
-def _with_word(words: list[Word], new: list[Word], lexicon: Lexicon, rng: Random) -> list[Word]:
+def with_word(words: list[Word], new: list[Word], lexicon: Lexicon, rng: Random) -> list[Word]:
     """A word shows best what it means in a short text, in the place of a telling word."""
     words = _stretch(words, rng.choice([0, 4, 8, 12, 16]), rng)
     start = rng.randint(0, len(words))

@@ -1,7 +1,8 @@
 """What all the networks of a run share: the vocabulary, first embeddings and lessons."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from random import Random
@@ -17,7 +18,9 @@ from moderation.detect.readings import Readings
 from moderation.detect.restore import Restorer
 from moderation.detect.vocabulary import PADDING, SOUND_BUCKETS, UNKNOWN, Vocabulary
 from moderation.detect.word_pairs import WordPairs, count_pairs
+from moderation.domain.verdicts import Language
 from moderation.lab.training.corpus import Example
+from moderation.lab.training.dictionary import chinese_words
 from moderation.lab.training.disguise import Disguiser
 from moderation.lab.training.encoders import MEANING_SIZE, SOUND_SIZE, Embeddings
 from moderation.lab.training.fit import Lesson, batched, fit
@@ -40,6 +43,16 @@ class Groundwork:
     font: Path
     recipe: Recipe
     work: Path
+
+    @cached_property
+    def undisguised(self) -> list[Example]:
+        """A real disguise in a row would teach the restorer to leave that disguise alone."""
+        return [
+            replace(e, words=self.lexicon.undisguised(e.words))
+            if e.harmful and e.language is Language.CHINESE
+            else e
+            for e in self.examples
+        ]
 
     @cached_property
     def word_counts(self) -> WordCounts:
@@ -111,7 +124,7 @@ class Groundwork:
 
     @cached_property
     def _plain_texts(self) -> list[tuple[str, ...]]:
-        plain = (example for example in self.examples if not example.artificial)
+        plain = (example for example in self.undisguised if not example.artificial)
         return list(dict.fromkeys(tuple(word.key for word in example.words) for example in plain))
 
     @cached_property
@@ -138,8 +151,10 @@ class Groundwork:
     @cached_property
     def _pair_arrays(self) -> dict[str, Any]:
         ids = self.vocabulary.ids
-        # The corpus is too small to hold most set phrases, and a dictionary lists them.
-        texts = (*self._plain_texts, *PHRASES_DICT)
+        # The corpus is too small to hold most set phrases, and dictionaries list them.
+        # Its counts are flattened, since they come from formal writing.
+        listed = (w for w, uses in chinese_words().items() for _ in range(math.isqrt(uses) // 2))
+        texts = (*self._plain_texts, *PHRASES_DICT, *listed)
         stream = [
             word for text in texts for word in (*(ids.get(k, UNKNOWN) for k in text), PADDING)
         ]

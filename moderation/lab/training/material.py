@@ -9,7 +9,7 @@ from random import Random
 
 from moderation.domain.verdicts import Category
 from moderation.text.fold import fold
-from moderation.text.words import Word, split_words
+from moderation.text.words import Word, is_han, split_words
 
 MATERIAL = Path(__file__).parent.parent / "material"
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
@@ -55,6 +55,25 @@ class Lexicon:
                 self.respellings.setdefault(word, []).extend(filter(None, respellings.split("|")))
         self._by_keys = {tuple(keys_of(word)): word for word in self.categories}
         self._first_keys = {keys[0] for keys in self._by_keys}
+        # One character alone, or a respelling that is an entry too, says too little.
+        self._plain = {
+            written: word
+            for word, respellings in self.respellings.items()
+            for written in respellings
+            if len(written) == len(word) > 1
+            and all(map(is_han, written + word))
+            and written not in self.categories
+        }
+
+    def undisguised(self, words: list[Word]) -> list[Word]:
+        """A harmful text with the listed Chinese respellings put right."""
+        signs = "".join(word.key if len(word.key) == 1 else " " for word in words)
+        plain = list(words)
+        for start in range(len(signs)):
+            for end in range(start + 2, min(len(signs), start + 4) + 1):
+                for place, key in enumerate(self._plain.get(signs[start:end], ""), start):
+                    plain[place] = words[place]._replace(key=key)
+        return plain
 
     def find(self, words: Sequence[Word]) -> Iterator[tuple[range, str]]:
         """The places and entries of the longest matches, from left to right."""

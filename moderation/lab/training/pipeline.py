@@ -34,7 +34,7 @@ from moderation.lab.training.narrow import narrow
 from moderation.lab.training.networks import ClassifierNetwork
 from moderation.lab.training.pretrained import SecondOpinionNetwork, export_second_opinion
 from moderation.lab.training.recipe import Networks, Recipe, Teacher
-from moderation.lab.training.restorers import train_one_pass, train_translator
+from moderation.lab.training.restorers import rows_to_restore, train_one_pass, train_translator
 from moderation.lab.training.seal import COVERED, seal
 from moderation.lab.training.tables import Tables
 from moderation.lab.training.teacher import TeacherNetwork, detoxify_scores
@@ -109,12 +109,8 @@ class Training:
     def train_restorer(self) -> Encoder | None:
         """Returns its encoder, if the classifier is to have one like it."""
         networks = self.recipe.networks
-        # Chinese needs more of the time: nearly every character has readings to choose between.
-        weights = [
-            example.weight**0.5 * (3 if example.language is Language.CHINESE else 1)
-            for example in self.examples
-        ]
-        drawn = draw(self.examples, weights, self.recipe.restorer_rows, self.ground.rng())
+        with kept_for_good():
+            drawn = rows_to_restore(self.ground)
         if networks.restorer == "translator":
             train_translator(self.ground, drawn, "translator", self.out)
         elif networks.restorer == "one-pass":
