@@ -4,27 +4,41 @@
 x-moderation: &moderation
   build: .
   restart: unless-stopped
+  stop_grace_period: 30s
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
   environment:
     MODERATION_DATABASE_URL: postgresql://moderation:${POSTGRES_PASSWORD:?set it in .env}@database/moderation
     MODERATION_BROKER_URL: redis://broker
     MODERATION_CONFIG: /etc/moderation.toml
+    MODERATION_LOG_FORMAT: json
   volumes:
     - ./moderation.toml:/etc/moderation.toml:ro
   depends_on:
-    database: { condition: service_healthy }
+    migrate: { condition: service_completed_successfully }
     broker: { condition: service_healthy }
 
 services:
+  migrate:
+    <<: *moderation
+    command: [migrate]
+    restart: "no"
+    depends_on:
+      database: { condition: service_healthy }
+
   web:
     <<: *moderation
+    command: [serve, --host, 0.0.0.0, --port, "8000"]
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
 
   worker:
     <<: *moderation
-    command: [worker, --concurrency, "2"]
+    command: [worker, --concurrency, "2", --heartbeat, /tmp/alive]
+    healthcheck:
+      test: [CMD-SHELL, "find /tmp/alive -mmin -1 | grep -q ."]
 
   database:
     image: postgres:17

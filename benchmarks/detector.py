@@ -17,8 +17,7 @@ from benchmarks.workloads import MIXES, workload
 from moderation import Moderator
 from moderation.detect.runtime import Network, thread_count
 from moderation.domain.posts import MAX_POST_CHARACTERS
-from moderation.lab.training.pretrained import export_transformer
-from moderation.lab.training.teacher import DetoxifyNetwork
+from moderation.lab.training.export import export
 
 PEER = "unitary/toxic-bert"
 POSTS = 1200
@@ -30,8 +29,13 @@ def peers() -> dict[str, Check]:
     tokenizer = AutoTokenizer.from_pretrained(PEER)
     network = AutoModelForSequenceClassification.from_pretrained(PEER)
     with TemporaryDirectory() as folder:
-        export_transformer(DetoxifyNetwork(PEER), Path(folder, "int8.onnx"))
-        quantised = Network(Path(folder, "int8.onnx").read_bytes(), thread_count(None))
+        path, pieces = Path(folder, "int8.onnx"), torch.ones(1, 9, dtype=torch.long)
+        eager = AutoModelForSequenceClassification.from_pretrained(
+            PEER, attn_implementation="eager"
+        )
+        inputs = {"pieces": (pieces, [None, "pieces"])}
+        export(eager, inputs, ["logits"], path, quantise=["MatMul", "Gather"])
+        quantised = Network(path.read_bytes(), thread_count(None))
 
     @torch.inference_mode()
     def in_sorted_batches(texts: list[str]) -> None:

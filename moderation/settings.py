@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from moderation.domain.errors import ConfigError
 from moderation.domain.platforms import ConnectionSettings
 from moderation.domain.policy import Policy
+from moderation.domain.posts import MAX_BATCH_POSTS
 
 Model = TypeVar("Model", bound=BaseModel)
 _BROKER_SCHEMES = ("redis", "rediss", "amqp", "amqps")
@@ -25,6 +26,8 @@ class QueueSettings(BaseModel, frozen=True, extra="forbid"):
     lease_seconds: float = Field(30, ge=0.1, le=3600)
     sweep_seconds: float = Field(5, ge=0.1, le=3600)
     attempts: int = Field(4, ge=2, le=20)
+    backlog: int = Field(1_000_000, ge=2)
+    key_posts_a_minute: int = Field(600_000, ge=MAX_BATCH_POSTS)
 
 
 class ReviewSettings(BaseModel, frozen=True, extra="forbid"):
@@ -58,6 +61,8 @@ class Settings(
     model: Path | None = None
     threads: int | None = Field(None, ge=1, le=256)
     public_url: HttpUrl = HttpUrl("http://127.0.0.1:8000")
+    log_format: Literal["text", "json"] = "text"
+    retention_days: float | None = Field(None, gt=0, le=36_500)
     inlet: str | None = Field(None, pattern=r"^[\w.-]{1,200}$")
     connections: dict[Annotated[str, Field(pattern=r"^[\w-]{1,64}$")], ConnectionSettings] = {}
     detector: DetectorSettings = DetectorSettings()

@@ -1,5 +1,7 @@
 """A platform and its moderators, through the service layer."""
 
+from types import SimpleNamespace
+
 import sqlalchemy as sa
 
 from moderation.domain.callers import Grant, Role
@@ -7,11 +9,11 @@ from moderation.domain.cases import Choice, Outcome
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Submission
 from moderation.service import access, sign_in
-from moderation.service.judge import judge_batch
+from moderation.service.judge import Judge
 from moderation.service.live_models import Bench
 from moderation.service.look_up import look_up
 from moderation.service.review import Review
-from moderation.service.submit import submit
+from moderation.service.submit import Intake
 from moderation.settings import Settings
 from moderation.store import history
 
@@ -19,14 +21,27 @@ ANYWHERE = Grant(role=Role.ADMIN)
 
 
 def send(database, *texts, **fields):
-    posts = [Submission(text=text, **fields) for text in texts]
-    return submit(database, ANYWHERE, posts, lambda: None)
+    return submit(database, [Submission(text=text, **fields) for text in texts])
+
+
+def submit(database, posts):
+    return Intake(database, Settings(), lambda: None).submit(ANYWHERE, posts)
 
 
 def drain(database, moderator, **queue):
-    settings = Settings(queue=queue)
-    while judge_batch(database, lambda: Bench(moderator), settings):
+    judge = Judge(database, lambda: Bench(moderator), Settings(queue=queue))
+    while judge.batch():
         pass
+
+
+def watched(moderator, look):
+    """A moderator that shows each batch to `look` first."""
+
+    def check(texts, **place):
+        look(texts)
+        return moderator.check(texts, **place)
+
+    return SimpleNamespace(policy=moderator.policy, check=check)
 
 
 def read(database, post_id):
@@ -41,6 +56,12 @@ def revision_id(database, post_id):
 def caller(database, name, role="moderator", communities=None):
     grant = Grant(role=Role(role), communities=communities)
     return access.identify(database, access.create_key(database, name, grant))
+
+
+def bearer(database, role, *communities):
+    grant = Grant(role=Role(role), communities=communities or None)
+    key = access.create_key(database, " ".join([role, *communities]), grant)
+    return {"Authorization": f"Bearer {key}"}
 
 
 def reviewer(database, name, role="moderator", communities=None, **settings):

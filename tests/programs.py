@@ -9,7 +9,7 @@ from pathlib import Path
 import platformdirs
 import rattler
 
-PACKAGES = ["postgresql >=16", "redis-server >=7", "rabbitmq-server >=4"]
+PACKAGES = ["postgresql >=16", "redis-server >=7", "rabbitmq-server >=4", "docker-compose >=2"]
 # PostgreSQL refuses to run as root, and the user that we run it as cannot read root's home.
 AS_ROOT = os.geteuid() == 0
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx2
@@ -53,17 +53,35 @@ def process(command, stop=signal.SIGTERM, **options):
                 os.killpg(started.pid, signal.SIGKILL)
 
 
+class Restartable(ExitStack):
+    """Keeps a server running, and can stop it and start it again."""
+
+    def __init__(self, server):
+        super().__init__()
+        self._server = server
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def start(self):
+        self.running = self.enter_context(self._server())
+
+
 @contextmanager
 def postgresql():
     """Yields the server's URL without a database name."""
+    with restartable_postgresql() as server:
+        yield server.running
+
+
+@contextmanager
+def restartable_postgresql():
+    """It stops as a crash would, with no checkpoint."""
     port, binaries = free_port(), programs()
-    with tempfile.TemporaryDirectory() as folder:
-        options = {"cwd": folder, "stdout": subprocess.DEVNULL}
-        if AS_ROOT:
-            shutil.chown(folder, "nobody")
-            options["user"] = "nobody"
-        create = ["--username=tester", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
-        subprocess.run([binaries / "initdb", *create, "data"], check=True, **options)
+
+    @contextmanager
+    def server():
         listen = ["-h", "127.0.0.1", "-p", str(port), "-k", ""]
         # A zone other than UTC shows up any time that is read back without its own.
         command = [binaries / "postgres", "-D", "data", *listen, "--timezone=Asia/Shanghai"]
@@ -71,6 +89,16 @@ def postgresql():
             url = f"postgresql://tester@127.0.0.1:{port}"
             eventually(lambda: psycopg.connect(f"{url}/postgres")).close()
             yield url
+
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"cwd": folder, "stdout": subprocess.DEVNULL}
+        if AS_ROOT:
+            shutil.chown(folder, "nobody")
+            options["user"] = "nobody"
+        create = ["--username=tester", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
+        subprocess.run([binaries / "initdb", *create, "data"], check=True, **options)
+        with Restartable(server) as started:
+            yield started
 
 
 def new_database(server):
@@ -89,8 +117,8 @@ def redis(port=None):
 
 
 @contextmanager
-def rabbitmq():
-    port, mapper_port = free_port(), str(free_port())
+def rabbitmq(port=None):
+    port, mapper_port = port or free_port(), str(free_port())
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {
             "PATH": f"{programs()}{os.pathsep}{os.environ['PATH']}",

@@ -5,13 +5,14 @@ from contextlib import closing
 import pytest
 from fastapi.testclient import TestClient
 
-from moderation.domain.callers import CallerKind, Grant, Role
+from moderation.domain.callers import CallerKind
 from moderation.domain.errors import StoreError
 from moderation.service import access
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.web import openai_api, perspective_api
 from moderation.web.app import create_app
+from tests.acts import bearer
 from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
 from tests.servers import judged
 
@@ -26,13 +27,9 @@ ROLES = {
     ("post", "/v1/check"): {"platform", "moderator"},
     ("post", "/v1/cases/claim"): {"moderator"},
     ("post", "/v1/cases/{case_id}/decision"): {"moderator"},
+    ("post", "/v1/authors/erase"): set(),
+    ("get", "/metrics"): {"platform", "moderator"},
 }
-
-
-def bearer(database, role, *communities):
-    grant = Grant(role=Role(role), communities=communities or None)
-    key = access.create_key(database, " ".join([role, *communities]), grant)
-    return {"Authorization": f"Bearer {key}"}
 
 
 @pytest.fixture
@@ -88,7 +85,8 @@ def test_check_answers_in_order_and_stores_nothing(client):
 @ON_SQLITE
 def test_every_route_wants_a_key_with_its_role(client, database):
     paths = client.get("/openapi.json").json()["paths"]
-    elsewhere = {("get", "/healthz"), ("post", openai_api.PATH), ("post", perspective_api.PATH)}
+    elsewhere = {("get", "/healthz"), ("get", "/readyz")}
+    elsewhere |= {("post", openai_api.PATH), ("post", perspective_api.PATH)}
     assert {(verb, path) for path in paths for verb in paths[path]} == {*ROLES, *elsewhere}
     keys = {role: bearer(database, role) for role in ("platform", "moderator")}
     for (verb, path), allowed in ROLES.items():
@@ -96,7 +94,7 @@ def test_every_route_wants_a_key_with_its_role(client, database):
             assert client.request(verb, path, headers={"Authorization": wrong}).status_code == 401
         for role, key in keys.items():
             status = client.request(verb, path, headers=key).status_code
-            assert status in ({204, 404, 422} if role in allowed else {403})
+            assert status in ({200, 204, 404, 422} if role in allowed else {403})
     assert client.get("/healthz", headers={"Authorization": ""}).status_code == 200
 
 
@@ -112,6 +110,8 @@ def test_every_route_refuses_another_community(client, database):
         "/v1/check": ({"texts": [], "community": "b"}, 403),
         "/v1/cases/claim": (None, 204),
         "/v1/cases/{case_id}/decision": ({"decision": "remove"}, 404),
+        "/v1/authors/erase": ({"author": "ann", "community": "b"}, 403),
+        "/metrics": (None, 200),
     }
     confined, belonging = bearer(database, "admin", "a"), bearer(database, "admin", "a", "b")
     for verb, path in ROLES:
@@ -154,7 +154,7 @@ def test_a_bad_body_is_refused_with_its_cause(client, path, body, cause):
 @ON_SQLITE
 @pytest.mark.parametrize("body", [b"{", b"\xff\xfe\xff", b"[" * 100_000, b"", b'{"text": NaN}'])
 def test_a_body_that_is_not_our_json_is_refused(client, body):
-    assert client.post("/v1/posts", content=body, headers=JSON).status_code in (400, 422)
+    assert client.post("/v1/posts", content=body, headers=JSON).status_code in (400, 413, 422)
 
 
 @ON_SQLITE

@@ -1,7 +1,5 @@
 """HTTP, a broker, a Celery worker and PostgreSQL, each a real process."""
 
-import os
-import signal
 from pathlib import Path
 
 import kombu
@@ -60,25 +58,6 @@ def test_posts_go_in_and_verdicts_and_a_case_come_out(broker, configure, capfd):
     logs = capfd.readouterr().err
     assert "Traceback" not in logs
     assert not any(secret in logs for secret in (*texts, "guest:guest"))
-
-
-def test_posts_outlast_a_lost_broker_and_a_killed_worker(configure):
-    port = servers.free_port()
-    configure(f"redis://127.0.0.1:{port}", sweep_seconds=0.5)
-    with service() as client:
-        [early] = send(client, [INSULT])
-        assert client.get(f"/v1/posts/{early}").json()["status"] == "pending"
-        with process(WORKER) as doomed:
-            with servers.redis(port):
-                assert judged(client, early)["verdict"]
-            [while_down] = send(client, [INSULT])
-            with servers.redis(port):
-                assert judged(client, while_down)["verdict"]
-                ids = send(client, [f"{INSULT} {number} " * 8 for number in range(200)])
-                judged(client, ids[0])
-                os.killpg(doomed.pid, signal.SIGKILL)
-                with process(WORKER):
-                    assert {judged(client, post_id)["status"] for post_id in ids} == {"judged"}
 
 
 def test_wake_ups_do_not_pile_up_without_a_worker():

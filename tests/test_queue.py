@@ -4,26 +4,15 @@ import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 
 from moderation.domain.posts import Submission
-from moderation.service.judge import record, verdicts_for
-from moderation.service.submit import submit
+from moderation.service.judge import record
+from moderation.service.recent import RecentVerdicts
 from moderation.settings import QueueSettings, Settings
 from moderation.store import schema, work
 from moderation.store.database import Database
-from tests.acts import ANYWHERE, count, drain, read, reviewer, send
+from tests.acts import count, drain, read, reviewer, send, submit, watched
 from tests.samples import HARMLESS, INSULT
-
-
-def watched(moderator, look):
-    """A moderator that shows each batch to `look` first."""
-
-    def check(texts, **place):
-        look(texts)
-        return moderator.check(texts, **place)
-
-    return SimpleNamespace(policy=moderator.policy, check=check)
 
 
 def lease_and_die(database, seconds):
@@ -66,9 +55,7 @@ def test_writers_at_once_store_each_post_and_edit_once(database):
     def write(writer):
         order = range(40) if writer % 2 else reversed(range(40))
         same = [Submission(text="same", external_id=str(number)) for number in order]
-        return submit(
-            database, ANYWHERE, [*same, Submission(text=f"{writer}", external_id="e")], lambda: None
-        )
+        return submit(database, [*same, Submission(text=f"{writer}", external_id="e")])
 
     with ThreadPoolExecutor(6) as pool:
         [edited] = {ids[-1] for ids in pool.map(write, range(12))}
@@ -130,7 +117,7 @@ def test_a_worker_that_outlives_its_lease_adds_nothing(database, lenient):
     with database.writing() as connection:
         record(
             connection,
-            verdicts_for([revision], lenient),
+            RecentVerdicts(lenient).verdicts_for([revision]),
             lenient.policy,
             datetime.now(UTC),
             Settings(),

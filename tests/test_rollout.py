@@ -14,7 +14,7 @@ from moderation.domain.errors import BundleError, ConflictError
 from moderation.domain.policy import Policy
 from moderation.lab.rows import read_rows
 from moderation.service import listings
-from moderation.service.judge import judge_batch
+from moderation.service.judge import Judge
 from moderation.service.live_models import Bench, LiveModels
 from moderation.service.rollout import Rollout, status
 from moderation.settings import Settings
@@ -157,7 +157,7 @@ def test_the_shadow_changes_no_verdict_and_keeps_communities_apart(settings, dat
     live = LiveModels(lenient, database)
     [own] = send(database, HARMLESS, community="own")
     send(database, HARMLESS, INSULT, community="other")
-    judge_batch(database, lambda: live.bench(lenient.policy), settings)
+    Judge(database, lambda: live.bench(lenient.policy), settings).batch()
     assert (read(database, own).verdict.action, count(database, schema.cases)) == ("allow", 1)
     decide(reviewer(database, "mo"), database, own, "remove")
 
@@ -180,7 +180,7 @@ def test_a_failing_candidate_costs_no_post(settings, database, moderator, caplog
             raise RuntimeError(texts)
 
     [post_id] = send(database, HARMLESS)
-    judge_batch(database, lambda: Bench(moderator, Failing()), settings)
+    Judge(database, lambda: Bench(moderator, Failing()), settings).batch()
     assert read(database, post_id).status == "judged"
     assert "RuntimeError while trying candidate" in caplog.text
     assert HARMLESS not in caplog.text

@@ -1,7 +1,10 @@
-"""The configured database, for the commands that need one."""
+"""`moderation migrate`, `backup`, `restore` and `erase`, and the database for other commands."""
 
 from contextlib import AbstractContextManager, closing
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 if TYPE_CHECKING:
     from moderation.store.database import Database
@@ -12,3 +15,45 @@ def opened_database() -> AbstractContextManager["Database"]:
     from moderation.store.database import Database
 
     return closing(Database(load_settings()))
+
+
+def migrate() -> None:
+    """Create or upgrade the tables, and stop. Every command that opens the database does it too."""
+    with opened_database():
+        typer.echo("The database is up to date.")
+
+
+def backup(file: Annotated[Path, typer.Argument(help="The file to make.")]) -> None:
+    """Copy the whole database to a file. The service can keep running."""
+    from moderation.store.backup import back_up
+
+    with opened_database() as database:
+        typer.echo(f"Saved {back_up(database, file):,} posts.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A backup, or an embedded database's file.")],
+) -> None:
+    """Fill a new database, SQLite or PostgreSQL, from a backup."""
+    from moderation.store import backup
+
+    with opened_database() as database:
+        typer.echo(f"Restored {backup.restore(file, database):,} posts.")
+
+
+def erase(
+    author: Annotated[str, typer.Argument(help="The author, as the posts name them.")],
+    community: Annotated[str, typer.Option(help="The posts' community, if they have one.")] = "",
+    all_communities: Annotated[
+        bool, typer.Option("--all-communities", help="Wherever an author has this name.")
+    ] = False,
+) -> None:
+    """Erase an author's texts for good. Verdicts, decisions and the audit log stay."""
+    from moderation.domain.posts import storable
+    from moderation.service.erase import erase_author
+
+    communities = None if all_communities else (storable(community),)
+    with opened_database() as database:
+        erased = erase_author(database, storable(author), communities)
+    hint = "" if erased or all_communities else " Is --community right?"
+    typer.echo(f"Erased {erased:,} texts.{hint}")

@@ -7,7 +7,18 @@ from typing import Annotated
 
 import typer
 
-from moderation.cli import attack, backtest, callers, check, evaluate, export, model, serve, train
+from moderation.cli import (
+    attack,
+    backtest,
+    callers,
+    check,
+    database,
+    evaluate,
+    export,
+    model,
+    serve,
+    train,
+)
 from moderation.domain.errors import ModerationError
 
 # Typer's own tracebacks can show local variables, which hold posts and secrets.
@@ -17,6 +28,10 @@ for command in (
     serve.serve,
     serve.worker,
     serve.doctor,
+    database.migrate,
+    database.backup,
+    database.restore,
+    database.erase,
     backtest.backtest,
     evaluate.evaluate,
     attack.attack,

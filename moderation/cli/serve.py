@@ -1,6 +1,5 @@
 """`moderation serve`, `worker` and `doctor`."""
 
-import logging
 import shlex
 import signal
 import sys
@@ -11,9 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moderation.cli.logs import set_up_logging
+
 if TYPE_CHECKING:
     from moderation.store.database import Database
 
+_LAST_REQUESTS_SECONDS = 20
 _FIRST_ADMIN = """\
 To make the first admin, open this link. It works once:
 
@@ -46,10 +48,10 @@ def serve(
     from moderation.store.database import Database
     from moderation.web.app import create_app
 
-    _set_up_logging()
     # Uvicorn raises the signal again once it has stopped, and the default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     settings = load_settings()
+    set_up_logging(settings.log_format)
     if "public_url" not in settings.model_fields_set:
         settings = settings.model_copy(update={"public_url": HttpUrl(_own_address(host, port))})
     with ExitStack() as stack:
@@ -66,7 +68,14 @@ def serve(
         app = create_app(settings, database, moderator)
         _welcome(database, settings.address(""))
         # An access log would record whatever callers put in a path or a query.
-        uvicorn.run(app, host=host, port=port, access_log=False, log_config=None)
+        uvicorn.run(
+            app,
+            host=host,
+            port=port,
+            access_log=False,
+            log_config=None,
+            timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS,
+        )
 
 
 def _own_address(host: str, port: int) -> str:
@@ -91,13 +100,17 @@ def worker(
     concurrency: Annotated[
         int | None, typer.Option(min=1, help="Processes to run; one a core by default.")
     ] = None,
+    heartbeat: Annotated[
+        Path | None, typer.Option(help="A file to touch at each sweep, for a health check.")
+    ] = None,
 ) -> None:
     """Judge posts as a Celery worker. It needs MODERATION_BROKER_URL."""
     from moderation.settings import load_settings
     from moderation.worker.celery_worker import run_worker
 
-    _set_up_logging()
-    raise typer.Exit(run_worker(load_settings(), concurrency))
+    settings = load_settings()
+    set_up_logging(settings.log_format)
+    raise typer.Exit(run_worker(settings, concurrency, heartbeat))
 
 
 def doctor() -> None:
@@ -112,12 +125,6 @@ def doctor() -> None:
         for line in [f"FIX  {part}: {problem}" for problem in problems] or [f"ok   {part}"]:
             typer.echo(printable(line))
     raise typer.Exit(0 if healthy else 1)
-
-
-def _set_up_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    for name in ("moderation", "uvicorn"):
-        logging.getLogger(name).setLevel(logging.INFO)
 
 
 def _own_command() -> str:

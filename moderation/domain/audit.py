@@ -16,6 +16,7 @@ class Event(StrEnum):
     NOTE = "note"
     REPORT = "report"
     APPEAL = "appeal"
+    ERASE = "erase"
     POLICY = "policy"
     SHADOW = "shadow"
     END_SHADOW = "end-shadow"

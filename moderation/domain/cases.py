@@ -13,7 +13,7 @@ _LEAST_TIME = 0.05
 class CaseStatus(StrEnum):
     OPEN = "open"
     DECIDED = "decided"
-    SUPERSEDED = "superseded"  # the post was edited, and the new text is judged by itself
+    SUPERSEDED = "superseded"  # its text was erased, or replaced by an edit
 
 
 class CaseKind(StrEnum):

@@ -53,6 +53,7 @@ class PostStatus(StrEnum):
     PENDING = "pending"
     JUDGED = "judged"
     FAILED = "failed"  # the detector kept failing on it, so it has a case and no verdict
+    ERASED = "erased"  # its text is gone, on request or by age
 
 
 @dataclass(frozen=True, kw_only=True)

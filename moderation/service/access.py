@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from moderation.domain.audit import Entry, Event
@@ -35,8 +36,13 @@ def admit(
 
 
 def identify(database: Database, secret: str) -> Caller | None:
+    return identify_each(database, [secret])[0]
+
+
+def identify_each(database: Database, given: Sequence[str]) -> list[Caller | None]:
     with database.reading() as connection:
-        return callers.find_key(connection, hashed(secret))
+        found = {secret: callers.find_key(connection, hashed(secret)) for secret in set(given)}
+    return [found[secret] for secret in given]
 
 
 def list_callers(database: Database, kind: CallerKind) -> list[Caller]:

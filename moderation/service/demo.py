@@ -12,7 +12,8 @@ from moderation.domain.policy import Policy
 from moderation.domain.posts import Submission
 from moderation.service.access import create_key, identify
 from moderation.service.complain import complain
-from moderation.service.judge import record, verdicts_for
+from moderation.service.judge import record
+from moderation.service.recent import RecentVerdicts
 from moderation.service.review import Review
 from moderation.settings import Settings
 from moderation.store import history
@@ -38,7 +39,7 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
             )
             stored = history.latest_revision(connection, post_id)
             assert stored
-            verdicts = verdicts_for([stored], moderator)
+            verdicts = RecentVerdicts(moderator).verdicts_for([stored])
             record(connection, verdicts, policy, at, settings)
         return post_id
 

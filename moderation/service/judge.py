@@ -3,20 +3,19 @@
 import logging
 import random
 import traceback
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.cases import CaseKind
 from moderation.domain.deliveries import Task
-from moderation.domain.policy import Place, Policy
+from moderation.domain.policy import Policy
 from moderation.domain.posts import PostStatus, Stored
 from moderation.domain.verdicts import Action, Verdict
 from moderation.service.live_models import Bench
 from moderation.service.memory import with_precedents
 from moderation.service.orders import announce, sanction
+from moderation.service.recent import RecentVerdicts
 from moderation.settings import Settings
 from moderation.store import cases, figures, shadow, strikes, work
 from moderation.store.cases import NewCase
@@ -27,37 +26,58 @@ _COPY_SEVERITY = 0.5  # the model saw no harm in it, but a moderator did
 logger = logging.getLogger(__name__)
 
 
-def judge_batch(database: Database, current: Callable[[], Bench], settings: Settings) -> bool:
-    """Returns whether more work is waiting."""
-    moderator, candidate = current()
-    with database.writing() as connection:
-        now = datetime.now(UTC)
-        until = now + timedelta(seconds=settings.queue.lease_seconds)
-        lease = work.lease(connection, settings.queue.batch_size, now, until)
-        if lease is None:
-            return False
-        ids = [post.id for post in lease.revisions]
-        if lease.attempt > settings.queue.attempts:
-            logger.error("giving up on revisions %s; they go to review", ids)
-            work.settle(connection, ids, PostStatus.FAILED)
-            # Nothing is known about them, so they count as the gravest.
-            failed = [NewCase(post, CaseKind.REVIEW, 1.0) for post in lease.revisions]
-            _open(connection, failed, now, settings)
-            return lease.more
-    try:
-        verdicts = verdicts_for(lease.revisions, moderator)
-    except Exception as error:
-        _log(error, f"judging revisions {ids}")
-        with database.writing() as connection:
-            work.release(connection, ids)
-        return True
-    with database.reading() as connection:
-        final = with_precedents(connection, verdicts, moderator.policy)
-    with database.writing() as connection:
-        record(connection, final, moderator.policy, datetime.now(UTC), settings)
-    if candidate:
-        _try_in_shadow(database, candidate, verdicts)
-    return lease.more
+class Judge:
+    """For one thread. Between batches it keeps only whose turn it is, and its latest verdicts."""
+
+    def __init__(
+        self, database: Database, current: Callable[[], Bench], settings: Settings
+    ) -> None:
+        self._database = database
+        self._current = current
+        self._settings = settings
+        self._served: str | None = None
+        self._recent: RecentVerdicts | None = None
+
+    def batch(self) -> bool:
+        """Returns whether more work is waiting."""
+        moderator, candidate = self._current()
+        lease = self._lease()
+        if lease is None or lease.attempt > self._settings.queue.attempts:
+            return bool(lease and lease.more)
+        if self._recent is None or self._recent.moderator is not moderator:
+            self._recent = RecentVerdicts(moderator)
+        try:
+            verdicts = self._recent.verdicts_for(lease.revisions)
+        except Exception as error:
+            ids = [post.id for post in lease.revisions]
+            _log(error, f"judging revisions {ids}")
+            with self._database.writing() as connection:
+                work.release(connection, ids)
+            return True
+        with self._database.reading() as connection:
+            final = with_precedents(connection, verdicts, moderator.policy)
+        with self._database.writing() as connection:
+            record(connection, final, moderator.policy, datetime.now(UTC), self._settings)
+        if candidate:
+            _try_in_shadow(self._database, candidate, verdicts)
+        return lease.more
+
+    def _lease(self) -> work.Lease | None:
+        """One whose attempts are spent goes to review at once."""
+        queue = self._settings.queue
+        with self._database.writing() as connection:
+            now = datetime.now(UTC)
+            until = now + timedelta(seconds=queue.lease_seconds)
+            lease = work.lease(connection, queue.batch_size, now, until, self._served)
+            self._served = lease.served if lease else None
+            if lease and lease.attempt > queue.attempts:
+                ids = [post.id for post in lease.revisions]
+                logger.error("giving up on revisions %s; they go to review", ids)
+                work.settle(connection, ids, PostStatus.FAILED)
+                # Nothing is known about them, so they count as the gravest.
+                failed = [NewCase(post, CaseKind.REVIEW, 1.0) for post in lease.revisions]
+                _open(connection, failed, now, self._settings)
+        return lease
 
 
 def _try_in_shadow(
@@ -65,7 +85,7 @@ def _try_in_shadow(
 ) -> None:
     """It comes after the commit, so that a candidate can neither hold a post up nor lose it."""
     try:
-        tried = verdicts_for(list(verdicts), candidate)
+        tried = RecentVerdicts(candidate).verdicts_for(list(verdicts))
     except Exception as error:
         _log(error, f"trying candidate {candidate.model_version}")
         return
@@ -77,19 +97,6 @@ def _log(error: Exception, doing: str) -> None:
     # The error's own message may quote a post.
     where = "".join(traceback.format_tb(error.__traceback__))
     logger.error("%s while %s:\n%s", type(error).__name__, doing, where)
-
-
-def verdicts_for(posts: Sequence[Stored], moderator: Moderator) -> dict[Stored, Verdict]:
-    by_place: defaultdict[Place, list[Stored]] = defaultdict(list)
-    for post in posts:
-        by_place[moderator.policy.place(post.community, post.channel)].append(post)
-    verdicts = {}
-    for place, group in by_place.items():
-        texts, exempt = [post.text for post in group], moderator.policy.rules[place].exempt
-        found = moderator.check(texts, community=group[0].community, channel=group[0].channel)
-        for post, verdict in zip(group, found, strict=True):
-            verdicts[post] = _exempted(verdict) if post.author in exempt else verdict
-    return verdicts
 
 
 def record(
@@ -127,8 +134,3 @@ def _open(connection: Connection, new: list[NewCase], now: datetime, settings: S
     cases.open_cases(connection, new, now, settings.review.deadline_hours)
     pressing = [each.revision for each in new if each.kind is not CaseKind.SAMPLE]
     announce(connection, settings, Task.NOTIFY, pressing, now)
-
-
-def _exempted(verdict: Verdict) -> Verdict:
-    reasons = ("its author is exempt",)
-    return replace(verdict, action=Action.ALLOW, adversarial=False, reasons=reasons)

@@ -22,7 +22,7 @@ def remember(
 ) -> None:
     """An approval covers only the same text: one changed link or word can make it harmful."""
     precedents.forget(connection, post)
-    if outcome is None:
+    if outcome is None or not post.text:
         return
     marks = {fingerprint(post.text, post.community)}
     if outcome is Outcome.REMOVE:

@@ -5,23 +5,52 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from moderation.domain.callers import Grant
+from moderation.domain.errors import ForbiddenError, TooSoonError
 from moderation.domain.platforms import Message
 from moderation.domain.posts import MAX_POST_CHARACTERS, Submission, storable
+from moderation.service.pressure import Backlog
+from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.store.intake import add_posts, id_of
 from moderation.store.origins import note_origin
 
 
-def submit(
-    database: Database, caller: Grant, posts: Sequence[Submission], wake: Callable[[], None]
-) -> list[str]:
-    """Once this returns the posts are safe: a sweep finds them even if the wake-up is lost."""
-    for post in posts:
-        caller.require_sight(post.community)
-    with database.writing() as connection:
-        ids = add_posts(connection, posts, datetime.now(UTC))
-    wake()
-    return ids
+class Intake:
+    """Once a method returns its posts are safe: a sweep finds them even if the wake-up is lost."""
+
+    def __init__(self, database: Database, settings: Settings, wake: Callable[[], None]) -> None:
+        self._database = database
+        self._backlog = Backlog(database, settings.queue.backlog)
+        self._wake = wake
+
+    def submit(self, caller: Grant, posts: Sequence[Submission]) -> list[str]:
+        """All of them, or none."""
+        self._admit(caller, posts)
+        return self._store(posts)
+
+    def submit_each(self, sent: Sequence[tuple[Grant, Submission]]) -> list[str | Exception]:
+        """Several callers' posts in one transaction. Each gets its id, or its own refusal."""
+        refused: dict[int, Exception] = {}
+        for place, (caller, post) in enumerate(sent):
+            try:
+                self._admit(caller, [post])
+            except (ForbiddenError, TooSoonError) as refusal:
+                refused[place] = refusal
+        ids = iter(self._store([post for at, (_, post) in enumerate(sent) if at not in refused]))
+        return [refused.get(place) or next(ids) for place in range(len(sent))]
+
+    def _admit(self, caller: Grant, posts: Sequence[Submission]) -> None:
+        for post in posts:
+            caller.require_sight(post.community)
+        self._backlog.admit(posts)
+
+    def _store(self, posts: Sequence[Submission]) -> list[str]:
+        if not posts:
+            return []
+        with self._database.writing() as connection:
+            ids = add_posts(connection, posts, datetime.now(UTC))
+        self._wake()
+        return ids
 
 
 def submit_messages(

@@ -56,6 +56,22 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[sa.Connection]:
+        """Every query sees the same moment, and no writer waits."""
+        with self.reading() as connection:
+            on_sqlite = connection.dialect.name == "sqlite"
+            connection.exec_driver_sql(
+                "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+            )
+            yield connection
+
+    def empty_log(self) -> None:
+        """SQLite's write-ahead log holds old pages until it is written over."""
+        with self.reading() as connection:
+            if connection.dialect.name == "sqlite":
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -95,6 +111,8 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
         _use_write_ahead_log(connection)
         # In WAL mode only FULL keeps an answered commit through a power cut.
         connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        # Or an erased text would stay readable in the file's free space.
+        connection.execute("PRAGMA secure_delete = ON")
 
     return engine
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
+from moderation.domain.posts import PostStatus
 from moderation.store.clauses import within
 from moderation.store.lines import CATEGORY
 from moderation.store.schema import cases, decisions, revisions, verdicts
@@ -26,7 +27,7 @@ def decided_texts(connection: sa.Connection, communities: Communities) -> Iterat
     query = (
         sa.select(revisions.c.text, *decisions.c["outcome", "category"], CATEGORY)
         .select_from(in_force.join(revisions).outerjoin(verdicts))
-        .where(within(cases, communities))
+        .where(within(cases, communities), revisions.c.status != PostStatus.ERASED)
         .order_by(decisions.c.id)
     )
     rows = connection.execute(query, execution_options={"yield_per": _ROWS_AT_ONCE})

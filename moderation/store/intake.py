@@ -97,7 +97,10 @@ def _note_edits(connection: sa.Connection, numbers: dict[str, int]) -> None:
         posts.update().where(posts.c.id == sa.bindparam("post")),
         [{"post": post_id, "latest_revision": number} for post_id, number in numbers.items()],
     )
-    outdated = sa.select(revisions.c.id).where(revisions.c.post_id.in_(numbers))
+    supersede_cases(connection, sa.select(revisions.c.id).where(revisions.c.post_id.in_(numbers)))
+
+
+def supersede_cases(connection: sa.Connection, outdated: sa.Select[int] | Sequence[int]) -> None:
     # Asking for "not decided" keeps the planner off the queue's index, which spans all open cases.
     connection.execute(
         cases.update()

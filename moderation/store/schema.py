@@ -104,8 +104,15 @@ sa.Index("ix_revisions_channel", *revisions.c["community", "channel", "id"])
 sa.Index("ix_revisions_author", *revisions.c["author", "community", "id"])
 # Written out, because neither database uses a partial index for a bound parameter.
 IS_PENDING = sa.text("status = 'pending'")
+HAS_TEXT = sa.text("status IN ('judged', 'failed')")
 sa.Index(
-    "ix_revisions_pending", revisions.c.id, sqlite_where=IS_PENDING, postgresql_where=IS_PENDING
+    "ix_revisions_waiting",
+    *revisions.c["community", "id"],
+    sqlite_where=IS_PENDING,
+    postgresql_where=IS_PENDING,
+)
+sa.Index(
+    "ix_revisions_kept", revisions.c.received_at, sqlite_where=HAS_TEXT, postgresql_where=HAS_TEXT
 )
 
 verdicts = sa.Table(

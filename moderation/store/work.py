@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -14,6 +15,16 @@ from moderation.store.verdict_rows import to_row
 
 # Keeps a batch of long posts well inside its lease.
 _BATCH_CHARACTERS = 32_768
+_WAITING = (
+    sa.select(*STORED, revisions.c.attempts)
+    .where(IS_PENDING)
+    .where(revisions.c.leased_until.is_(None) | (revisions.c.leased_until <= sa.bindparam("now")))
+    .order_by(*revisions.c["community", "id"])
+    .limit(sa.bindparam("most"))
+    .with_for_update(skip_locked=True, key_share=True)
+)
+_WAITING_AFTER = _WAITING.where(revisions.c.community > sa.bindparam("served"))
+_WAITING_UP_TO = _WAITING.where(revisions.c.community <= sa.bindparam("served"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,20 +32,21 @@ class Lease:
     revisions: list[Stored]
     attempt: int  # 1 the first time
     more: bool  # whether other work was left waiting
+    served: str | None  # the next lease starts with the community after this one
 
 
-def lease(connection: sa.Connection, limit: int, now: datetime, until: datetime) -> Lease | None:
-    """Take the oldest waiting revisions. One that has been tried before is taken alone.
+def lease(
+    connection: sa.Connection, limit: int, now: datetime, until: datetime, served: str | None = None
+) -> Lease | None:
+    """Take waiting revisions. Communities take turns, so that a flood holds up only its own.
 
-    The attempt is counted now, before inference, because a worker that dies cannot count it.
+    One that has been tried before is taken alone. The attempt is counted now, before inference,
+    because a worker that dies cannot count it.
     """
-    waiting = connection.execute(
-        sa.select(*STORED, revisions.c.attempts)
-        .where(IS_PENDING, sa.func.coalesce(revisions.c.leased_until, now) <= now)
-        .order_by(revisions.c.id)
-        .limit(limit + 1)
-        .with_for_update(skip_locked=True, key_share=True)
-    ).all()
+    waiting: list[sa.Row[*tuple[Any, ...]]] = []
+    for query in [_WAITING] if served is None else [_WAITING_AFTER, _WAITING_UP_TO]:
+        if wanted := limit + 1 - len(waiting):
+            waiting += connection.execute(query, {"now": now, "most": wanted, "served": served})
     if not waiting:
         return None
     first, *others = waiting[:limit]
@@ -49,7 +61,19 @@ def lease(connection: sa.Connection, limit: int, now: datetime, until: datetime)
         .where(revisions.c.id.in_([each.id for each in taken]))
         .values(attempts=first.attempts + 1, leased_until=until)
     )
-    return Lease(revisions=taken, attempt=first.attempts + 1, more=len(taken) < len(waiting))
+    left = waiting[len(taken) :]
+    if not left:
+        served = None
+    elif not first.attempts:
+        # A community that got only the end of this batch has the start of the next.
+        whole = [each.community for each in taken if each.community != left[0].community]
+        served = whole[-1] if whole else first.community
+    return Lease(revisions=taken, attempt=first.attempts + 1, more=bool(left), served=served)
+
+
+def waiting_by_community(connection: sa.Connection) -> dict[str, int]:
+    query = sa.select(revisions.c.community, sa.func.count()).where(IS_PENDING)
+    return dict(connection.execute(query.group_by(revisions.c.community)).all())
 
 
 def release(connection: sa.Connection, ids: Sequence[int]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
@@ -9,10 +10,13 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from moderation.detect.moderator import Moderator
+from moderation.service.erase import erase_expired
 from moderation.service.live_policy import LivePolicy
+from moderation.service.pressure import Pace
+from moderation.service.submit import Intake
 from moderation.settings import Settings
 from moderation.store.database import Database
-from moderation.web import openai_api, perspective_api, routes
+from moderation.web import monitoring, openai_api, perspective_api, routes
 from moderation.web.console.app import create_console
 from moderation.web.console.visitors import HOME
 from moderation.web.context import Running
@@ -20,6 +24,8 @@ from moderation.web.refusals import Refusal, answer_refusals, limit_body
 from moderation.worker.background import background_job
 from moderation.worker.plugs import Plug, plugged_in
 from moderation.worker.runner import running
+
+_RETENTION_SWEEP_SECONDS = 60
 
 
 def create_app(settings: Settings, database: Database, moderator: Moderator) -> FastAPI:
@@ -37,12 +43,20 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Running]]:
         async with AsyncExitStack() as stack:
             wake = stack.enter_context(running(job, settings.queue.sweep_seconds))
+            if days := settings.retention_days:
+                expire = partial(erase_expired, database, days)
+                stack.enter_context(running(expire, _RETENTION_SWEEP_SECONDS))
             if inlet:
                 stack.enter_context(inlet.open(wake))
             await stack.enter_async_context(plugged_in(plugs, live, wake))
             yield {
                 "running": Running(
-                    settings=settings, database=database, live=live, connections=plugs, wake=wake
+                    settings=settings,
+                    database=database,
+                    live=live,
+                    connections=plugs,
+                    intake=Intake(database, settings, wake),
+                    pace=Pace(settings.queue.key_posts_a_minute),
                 )
             }
 
@@ -56,7 +70,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
     )
     app.add_middleware(limit_body)
     answer_refusals(app, _as_json)
-    for part in (routes, openai_api, perspective_api):
+    for part in (routes, monitoring, openai_api, perspective_api):
         app.include_router(part.router)
     app.mount(HOME, create_console())
     for path in ("/", HOME):

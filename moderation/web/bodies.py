@@ -35,6 +35,16 @@ class Report(Appeal, frozen=True):
     reporter: Name | None = None
 
 
+class Erasure(Body, frozen=True):
+    author: Name
+    community: Name | None = None
+    all_communities: bool = False
+
+
+class Erased(BaseModel):
+    erased: int  # texts: each edit counts
+
+
 class Accepted(BaseModel):
     id: str
 

@@ -1,18 +1,23 @@
 """What a route is given: the running service, and a caller with the right role."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from moderation.domain.callers import Caller, Role
-from moderation.service.access import identify
+from moderation.domain.callers import Caller, Grant, Role
+from moderation.domain.posts import Submission
+from moderation.service.access import identify_each
 from moderation.service.live_policy import LivePolicy
+from moderation.service.pressure import Pace
 from moderation.service.review import Review
+from moderation.service.submit import Intake
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.web.together import Together
 from moderation.worker.plugs import Plug
 
 
@@ -22,7 +27,20 @@ class Running:
     database: Database
     live: LivePolicy
     connections: Mapping[str, Plug]
-    wake: Callable[[], None]
+    intake: Intake
+    pace: Pace
+
+    @cached_property
+    def identify(self) -> Together[str, Caller | None]:
+        return Together(partial(identify_each, self.database))
+
+    @cached_property
+    def submit(self) -> Together[tuple[Grant, Submission], str]:
+        return Together(self.intake.submit_each)
+
+    def count_texts(self, caller: Caller, texts: Sized) -> None:
+        """The request itself has counted as the first."""
+        self.pace.charge(caller, max(len(texts) - 1, 0))
 
     def review(self, moderator: Caller) -> Review:
         return Review(self.database, moderator, self.settings)
@@ -37,26 +55,28 @@ Service = Annotated[Running, Depends(_running)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def holder(service: Running, key: str | None, how: str, *roles: Role) -> Caller:
+async def holder(service: Running, key: str | None, how: str, *roles: Role) -> Caller:
     """The key's holder, who must be an admin or have one of `roles`."""
-    found, allowed = identify(service.database, key) if key else None, (*roles, Role.ADMIN)
+    found, allowed = await service.identify(key) if key else None, (*roles, Role.ADMIN)
     if found is None:
         detail = f"send {how}, with a key from `moderation keys create`"
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
     if found.role not in allowed:
         needed = " or ".join(allowed)
         raise HTTPException(403, f"this key's role is {found.role}; this needs {needed}")
+    service.pace.charge(found, 1)
     return found
 
 
 def _requiring(*roles: Role) -> Any:
-    def caller(service: Service, bearer: _Bearer) -> Caller:
+    async def caller(service: Service, bearer: _Bearer) -> Caller:
         key = bearer.credentials if bearer else None
-        return holder(service, key, "`Authorization: Bearer KEY`", *roles)
+        return await holder(service, key, "`Authorization: Bearer KEY`", *roles)
 
     return Depends(caller)
 
 
 AsPlatform = Annotated[Caller, _requiring(Role.PLATFORM)]
 AsModerator = Annotated[Caller, _requiring(Role.MODERATOR)]
+AsAdmin = Annotated[Caller, _requiring()]
 AsAnyone = Annotated[Caller, _requiring(Role.PLATFORM, Role.MODERATOR)]

@@ -58,7 +58,9 @@ class Moderations(BaseModel):
 def moderate(body: Moderations, service: Service, caller: AsAnyone) -> dict[str, Any]:
     """In OpenAI's shape. A category that is not assessed has no applied input types."""
     moderator, community = service.live.moderator(), caller.only_community
-    verdicts = moderator.check(body.texts(), community=community)
+    texts = body.texts()
+    service.count_texts(caller, texts)
+    verdicts = moderator.check(texts, community=community)
     bars = Bars(moderator.policy.rules_at(community, ""))
     return {
         "id": f"modr-{secrets.token_hex(16)}",

@@ -57,14 +57,15 @@ class Analysis(_Message):
     client_token: Note | None = None
 
 
-def _caller(
+async def _caller(
     service: Service,
     in_query: Annotated[str | None, Depends(APIKeyQuery(name="key", auto_error=False))],
     in_header: Annotated[
         str | None, Depends(APIKeyHeader(name="X-Goog-Api-Key", auto_error=False))
     ],
 ) -> Caller:
-    return holder(service, in_query or in_header, "`?key=KEY`", Role.PLATFORM, Role.MODERATOR)
+    key = in_query or in_header
+    return await holder(service, key, "`?key=KEY`", Role.PLATFORM, Role.MODERATOR)
 
 
 @router.post(PATH)

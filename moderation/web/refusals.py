@@ -1,6 +1,7 @@
 """Every refusal names its cause and never repeats the request."""
 
 import logging
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from moderation.domain.posts import storable
 from moderation.settings import describe_errors
 
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
+# Parsing takes memory and time by the value, and 8 MB can hold four million.
+MAX_REQUEST_VALUES = 50_000
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _LONGEST_DETAIL = 1_000
 _STATUSES: dict[type[Exception], int] = {
     errors.ForbiddenError: 403,
@@ -63,7 +67,7 @@ def limit_body(app: ASGIApp) -> ASGIApp:
     """Starlette has such a limit too, but its answer does not say what the limit is."""
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
-        received = 0
+        received = bytearray()
 
         def refuse_over(size: int) -> None:
             if size > MAX_REQUEST_BYTES:
@@ -71,13 +75,25 @@ def limit_body(app: ASGIApp) -> ASGIApp:
                 raise HTTPException(413, f"a request may hold at most {limit}")
 
         async def counted() -> Message:
-            nonlocal received
             refuse_over(int(Headers(scope=scope).get("content-length", 0)))
             message = await receive()
-            received += len(message.get("body", b""))
-            refuse_over(received)
+            received.extend(message.get("body", b""))
+            refuse_over(len(received))
+            if not message.get("more_body") and _has_too_many_values(received):
+                raise HTTPException(
+                    413, f"a request may hold at most {MAX_REQUEST_VALUES:,} values"
+                )
             return message
 
         await app(scope, counted if scope["type"] == "http" else receive, send)
 
     return limited
+
+
+def _has_too_many_values(body: bytearray) -> bool:
+    """By the commas and brackets outside JSON's strings."""
+    if len(body) <= MAX_REQUEST_VALUES:
+        return False
+    # Keys are strings too, so there can be twice as many of those.
+    bare, strings = _STRING.subn(b"", body, count=2 * MAX_REQUEST_VALUES + 1)
+    return max(sum(map(bare.count, (b",", b"[", b"{"))), strings / 2) > MAX_REQUEST_VALUES

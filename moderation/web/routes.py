@@ -10,10 +10,10 @@ from moderation.domain.errors import NotFoundError
 from moderation.domain.platforms import Hook
 from moderation.domain.posts import Case, Post, storable
 from moderation.service.complain import complain
+from moderation.service.erase import erase_author
 from moderation.service.look_up import look_up
-from moderation.service.submit import submit
 from moderation.web import bodies
-from moderation.web.context import AsAnyone, AsModerator, AsPlatform, Service
+from moderation.web.context import AsAdmin, AsAnyone, AsModerator, AsPlatform, Service
 
 router = APIRouter(
     responses={
@@ -24,10 +24,9 @@ router = APIRouter(
 
 
 @router.post("/v1/posts", status_code=202, tags=["posts"])
-def submit_post(post: NewPost, service: Service, caller: AsPlatform) -> bodies.Accepted:
+async def submit_post(post: NewPost, service: Service, caller: AsPlatform) -> bodies.Accepted:
     """Store a post to be judged. Its `external_id` with another text is an edit."""
-    [post_id] = submit(service.database, caller, [post.submission()], service.wake)
-    return bodies.Accepted(id=post_id)
+    return bodies.Accepted(id=await service.submit((caller, post.submission())))
 
 
 @router.post("/v1/posts/batch", status_code=202, tags=["posts"])
@@ -36,7 +35,8 @@ def submit_posts(
 ) -> bodies.AcceptedBatch:
     """Store all of the posts or none. The ids come back in their order."""
     posts = [post.submission() for post in batch.posts]
-    return bodies.AcceptedBatch(ids=submit(service.database, caller, posts, service.wake))
+    service.count_texts(caller, posts)
+    return bodies.AcceptedBatch(ids=service.intake.submit(caller, posts))
 
 
 @router.get("/v1/posts/{post_id}", tags=["posts"])
@@ -75,6 +75,7 @@ def check_texts(body: bodies.Texts, service: Service, caller: AsAnyone) -> bodie
     """Judge texts at once, and store nothing."""
     community, channel = body.community or "", body.channel or ""
     caller.narrowed_to(community)
+    service.count_texts(caller, body.texts)
     moderator = service.live.moderator()
     return bodies.Verdicts(
         verdicts=moderator.check(body.texts, community=community, channel=channel)
@@ -101,6 +102,18 @@ def decide_case(
     return service.review(moderator).decide_case(storable(case_id), choice, body.version)
 
 
+@router.post("/v1/authors/erase", tags=["posts"])
+def erase_texts(body: bodies.Erasure, service: Service, admin: AsAdmin) -> bodies.Erased:
+    """Erase all that an author has written in a community. Verdicts and the audit log stay."""
+    community = body.community or ""
+    if not body.all_communities:
+        admin.require_sight(community)
+    communities = admin.communities if body.all_communities else (community,)
+    return bodies.Erased(
+        erased=erase_author(service.database, body.author, communities, admin.name)
+    )
+
+
 @router.api_route("/hooks/{rest:path}", methods=["POST", "PUT"], include_in_schema=False)
 async def hook(rest: str, request: Request, service: Service) -> Response:
     """A platform's own signature stands in for a key."""
@@ -110,9 +123,3 @@ async def hook(rest: str, request: Request, service: Service) -> Response:
     received = Hook(path=path, headers=dict(request.headers), body=await request.body())
     answer = await service.connections[name].receive(received)
     return Response(status_code=204) if answer is None else JSONResponse(answer)
-
-
-@router.get("/healthz", tags=["service"])
-async def health() -> bodies.Health:
-    """Whether the process is up. It needs no key."""
-    return bodies.Health(status="ok")

@@ -1,1 +1,1 @@
-"""Who runs `judge_batch`: Celery workers, or a thread of the web process."""
+"""Who runs a `Judge`: Celery workers, or a thread of the web process."""

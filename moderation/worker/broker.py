@@ -56,14 +56,14 @@ def _verified_tls(url: str) -> dict[str, object] | None:
     return options.get(address.scheme)
 
 
-def wake(app: Celery, workers: int = 1) -> None:
-    """Wake up to that many workers. With none running, the queue stays short all the same."""
+def wake(app: Celery) -> None:
+    """Wake a worker. With none running, the queue stays short all the same."""
     try:
         with app.producer_or_acquire() as producer:
             try:
                 producer.connection.ensure_connection(max_retries=0)
                 waiting = _QUEUE(producer.channel).queue_declare().message_count
-                for _ in range(min(workers, _MOST_WAITING - waiting)):
+                if waiting < _MOST_WAITING:
                     app.send_task(
                         JUDGE, producer=producer, retry=False, confirm_timeout=_TIMEOUT_SECONDS
                     )

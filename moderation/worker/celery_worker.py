@@ -1,45 +1,62 @@
 """`moderation worker`: a Celery worker whose children each judge a batch at a time."""
 
 import logging
-from collections.abc import Callable
-from functools import cache, partial
+import os
+import time
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals
 
 from moderation.detect.bundle import Bundle
 from moderation.detect.moderator import Moderator
-from moderation.domain.errors import StoreError
-from moderation.service.judge import judge_batch
+from moderation.domain.errors import ConfigError, StoreError
+from moderation.service.judge import Judge
 from moderation.service.live_policy import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.broker import JUDGE, celery_app, wake
 
+_TASK_SECONDS = 1
+
 logger = logging.getLogger(__name__)
 
 
-def run_worker(settings: Settings, concurrency: int | None) -> int:
+def run_worker(settings: Settings, concurrency: int | None, heartbeat: Path | None) -> int:
     """Work until stopped; returns the exit code."""
     app = celery_app(settings)
     # Fail here, with a message, and not in children that Celery would restart for ever.
     Database(settings).close()
     Bundle(settings.model).verify()
+    if heartbeat and not os.access(heartbeat.parent, os.W_OK):
+        raise ConfigError(f"--heartbeat: {heartbeat.parent} is not a folder that can be written")
 
     @cache
-    def in_child() -> Callable[[], bool]:
+    def in_child() -> Judge:
         """ONNX Runtime and database pools do not survive a fork, so each child makes its own."""
         database = Database(settings)
         moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
-        return partial(judge_batch, database, LivePolicy(moderator, database).bench, settings)
+        return Judge(database, LivePolicy(moderator, database).bench, settings)
 
     def judge() -> None:
         try:
-            if in_child()():
-                # One wake-up carries on and the other spreads a backlog over idle workers.
-                wake(app, 2)
+            if not in_child().batch():
+                return
+            wake(app)  # it spreads a backlog over idle workers
+            # A task must end soon, since a worker that is told to stop waits for it.
+            until = time.monotonic() + _TASK_SECONDS
+            while in_child().batch():
+                if time.monotonic() > until:
+                    wake(app)
+                    return
         except StoreError as error:
             logger.error("%s; the next sweep tries again", error)
+
+    def sweep() -> None:
+        wake(app)
+        if heartbeat:
+            heartbeat.touch()
 
     class Sweep(bootsteps.StartStopStep):  # type: ignore[misc]
         """Picks up what a lost message or a dead worker left, with no `celery beat` to run."""
@@ -48,8 +65,8 @@ def run_worker(settings: Settings, concurrency: int | None) -> int:
         timer: Any = None
 
         def start(self, consumer: Any) -> None:
-            wake(app)
-            self.timer = consumer.timer.call_repeatedly(settings.queue.sweep_seconds, wake, (app,))
+            sweep()
+            self.timer = consumer.timer.call_repeatedly(settings.queue.sweep_seconds, sweep)
 
         def stop(self, consumer: Any) -> None:
             if self.timer:

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from moderation.domain.bodies import NewPost
 from moderation.domain.callers import Grant, Role
 from moderation.domain.errors import ConfigError, cause_of
-from moderation.service.submit import submit
+from moderation.service.submit import Intake
 from moderation.settings import Settings, describe_errors
 from moderation.store.database import Database
 from moderation.worker.broker import WAKE_UPS, celery_app
@@ -37,7 +37,7 @@ class Inlet:
         if settings.inlet == WAKE_UPS:
             raise ConfigError(f"inlet: {WAKE_UPS!r} is the workers' own queue; name another")
         self._name, self._dead = settings.inlet, f"{settings.inlet}.dead"
-        self._database = database
+        self._database, self._settings = database, settings
         self._url = settings.broker_url.get_secret_value()
         self._retry_seconds = settings.queue.sweep_seconds
         self._app = celery_app(settings)
@@ -55,9 +55,10 @@ class Inlet:
 
     def _run(self, wake: Callable[[], None], stopping: threading.Event) -> None:
         take = self._from_rabbitmq if self._url.startswith("amqp") else self._from_redis
+        intake = Intake(self._database, self._settings, wake)
         while not stopping.is_set():
             try:
-                take(lambda bodies: self._store(bodies, wake), stopping)
+                take(lambda bodies: self._store(bodies, intake), stopping)
             except Exception as error:
                 logger.warning("the inlet waits: %s", cause_of(error))
                 stopping.wait(self._retry_seconds)
@@ -104,7 +105,7 @@ class Inlet:
                             both.lrem(self._name, -1, body)
                         both.execute()
 
-    def _store(self, bodies: Sequence[bytes], wake: Callable[[], None]) -> list[str]:
+    def _store(self, bodies: Sequence[bytes], intake: Intake) -> list[str]:
         """Returns a dead letter for each malformed message."""
         posts, letters = [], []
         for body in bodies:
@@ -114,8 +115,7 @@ class Inlet:
                 letters.append(_letter(body, describe_errors(error.errors())))
             except (ValueError, RecursionError):
                 letters.append(_letter(body, "it is not JSON in UTF-8, of at most 1 MB"))
-        if posts:
-            submit(self._database, Grant(role=Role.PLATFORM), posts, wake)
+        intake.submit(Grant(role=Role.PLATFORM), posts)
         if letters:
             logger.warning("%d malformed messages go to %s", len(letters), self._dead)
         return letters

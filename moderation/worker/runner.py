@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 from moderation.domain.errors import ModerationError
 
+# Under load it lets work gather, since a run costs much the same for one post as for ten.
+_REST_SECONDS = 0.05
+
 logger = logging.getLogger(__name__)
 
 
@@ -25,6 +28,7 @@ def running(job: Callable[[], bool], sweep_seconds: float) -> Iterator[Callable[
                 return
             try:
                 if not job():
+                    stopping.wait(_REST_SECONDS)
                     woken.wait(sweep_seconds)
             except Exception as error:
                 unforeseen = not isinstance(error, ModerationError)

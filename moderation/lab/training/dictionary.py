@@ -2,6 +2,7 @@
 
 from collections import Counter
 from importlib.metadata import distribution
+from pathlib import Path
 
 from moderation.text.words import is_han
 
@@ -9,6 +10,6 @@ from moderation.text.words import is_han
 def chinese_words() -> Counter[str]:
     """Those of several characters, with how often they are used."""
     # Importing jieba would only add its start-up and its warnings.
-    lines = distribution("jieba").locate_file("jieba/dict.txt").read_text(encoding="utf-8")
-    entries = (line.split() for line in lines.splitlines())
+    path = Path(str(distribution("jieba").locate_file("jieba/dict.txt")))
+    entries = (line.split() for line in path.read_text(encoding="utf-8").splitlines())
     return Counter({w: int(uses) for w, uses, _ in entries if w[1:] and all(map(is_han, w))})

@@ -69,7 +69,7 @@ def fit(
     network.cpu().eval()
 
 
-def batched(examples: Sequence[Example], words: int, rng: Random) -> list[list[Example]]:
+def batched(examples: Sequence[Example], words: int, rng: Random) -> Sequence[Sequence[Example]]:
     """Shuffled batches of examples of similar length."""
     # Counting a few words more than there are keeps batches of one-word posts from growing huge.
     lengths = [len(example.words) + 3 for example in examples]

@@ -23,7 +23,7 @@ def half_precision() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=device().type == "cuda")
 
 
-def fed(prepare: Callable[[int], Arrays], steps: range) -> Iterator[list[Tensor]]:
+def fed(prepare: Callable[[Any], Arrays], steps: range) -> Iterator[list[Tensor]]:
     """Each step's arrays, in order. For a GPU, other processes prepare them ahead."""
     workers = torch.get_num_threads() if device().type == "cuda" else 0
     loader: DataLoader[int] = DataLoader(

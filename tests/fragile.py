@@ -1,0 +1,23 @@
+"""`moderation`, with a model that one post crashes: a worker's process, or else the call."""
+
+import os
+import signal
+import sys
+
+from moderation.cli.main import main
+from moderation.detect.moderator import Moderator
+
+POISON = "the poison pill"
+
+
+def check(self, texts, sound_check=Moderator.check, **place):
+    if POISON in texts:
+        if "worker" in sys.argv:
+            os.kill(os.getpid(), signal.SIGKILL)
+        raise MemoryError
+    return sound_check(self, texts, **place)
+
+
+if __name__ == "__main__":
+    Moderator.check = check
+    main()
