@@ -22,7 +22,7 @@ _ERRORS_SHOWN = 5
 
 
 class QueueSettings(BaseModel, frozen=True, extra="forbid"):
-    batch_size: int = Field(128, ge=1, le=1000)
+    batch_size: int = Field(64, ge=1, le=1000)
     lease_seconds: float = Field(30, ge=0.1, le=3600)
     sweep_seconds: float = Field(5, ge=0.1, le=3600)
     attempts: int = Field(4, ge=2, le=20)

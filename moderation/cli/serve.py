@@ -1,5 +1,6 @@
 """`moderation serve`, `worker` and `doctor`."""
 
+import gc
 import shlex
 import signal
 import sys
@@ -67,6 +68,7 @@ def serve(
             fill_demo(database, moderator, settings)
         app = create_app(settings, database, moderator)
         _welcome(database, settings.address(""))
+        gc.freeze()  # or each full collection would walk the model's tables again
         # An access log would record whatever callers put in a path or a query.
         uvicorn.run(
             app,

@@ -38,10 +38,12 @@ class Judge:
         self._served: str | None = None
         self._recent: RecentVerdicts | None = None
 
-    def batch(self) -> bool:
-        """Returns whether more work is waiting."""
+    def batch(self, call_for_help: Callable[[], None] = lambda: None) -> bool:
+        """Returns whether more work is waiting. If so, it calls for help before it starts."""
         moderator, candidate = self._current()
         lease = self._lease()
+        if lease and lease.more:
+            call_for_help()
         if lease is None or lease.attempt > self._settings.queue.attempts:
             return bool(lease and lease.more)
         if self._recent is None or self._recent.moderator is not moderator:

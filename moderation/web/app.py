@@ -21,7 +21,7 @@ from moderation.web.console.app import create_console
 from moderation.web.console.visitors import HOME
 from moderation.web.context import Running
 from moderation.web.refusals import Refusal, answer_refusals, limit_body
-from moderation.worker.background import background_job
+from moderation.worker.background import in_background
 from moderation.worker.plugs import Plug, plugged_in
 from moderation.worker.runner import running
 
@@ -30,8 +30,6 @@ _RETENTION_SWEEP_SECONDS = 60
 
 def create_app(settings: Settings, database: Database, moderator: Moderator) -> FastAPI:
     live = LivePolicy(moderator, database)
-    job = background_job(settings, database, live)
-
     plugs = {name: Plug(name, settings, database) for name in settings.connections}
     inlet = None
     if settings.inlet:
@@ -42,7 +40,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Running]]:
         async with AsyncExitStack() as stack:
-            wake = stack.enter_context(running(job, settings.queue.sweep_seconds))
+            wake = stack.enter_context(in_background(settings, database, live))
             if days := settings.retention_days:
                 expire = partial(erase_expired, database, days)
                 stack.enter_context(running(expire, _RETENTION_SWEEP_SECONDS))

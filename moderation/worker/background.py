@@ -1,18 +1,33 @@
 """What the web process does about waiting posts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from moderation.service.judge import Judge
 from moderation.service.live_policy import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.worker.runner import running
 
 
-def background_job(settings: Settings, database: Database, live: LivePolicy) -> Callable[[], bool]:
-    """Without a broker it judges them itself; with one it wakes a worker."""
-    if settings.broker_url is None:
-        return Judge(database, live.bench, settings).batch
+@contextmanager
+def in_background(
+    settings: Settings, database: Database, live: LivePolicy
+) -> Iterator[Callable[[], None]]:
+    """Yields the wake-up. Without a broker it judges posts itself; with one it wakes a worker."""
+    sweep = settings.queue.sweep_seconds
+    with ExitStack() as stack:
+        if settings.broker_url:
+            job = _waking_a_worker(settings)
+        else:
+            # Under a backlog, a second judge keeps the model busy while the first one stores.
+            first, second = (Judge(database, live.bench, settings) for _ in range(2))
+            job = partial(first.batch, stack.enter_context(running(second.batch, sweep)))
+        yield stack.enter_context(running(job, sweep))
 
+
+def _waking_a_worker(settings: Settings) -> Callable[[], bool]:
     from moderation.worker.broker import celery_app, wake
 
     app = celery_app(settings)

@@ -1,9 +1,10 @@
 """`moderation worker`: a Celery worker whose children each judge a batch at a time."""
 
+import gc
 import logging
 import os
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -37,19 +38,15 @@ def run_worker(settings: Settings, concurrency: int | None, heartbeat: Path | No
         """ONNX Runtime and database pools do not survive a fork, so each child makes its own."""
         database = Database(settings)
         moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
+        gc.freeze()  # or each full collection would walk the model's tables again
         return Judge(database, LivePolicy(moderator, database).bench, settings)
 
     def judge() -> None:
+        # A worker that is told to stop waits for its tasks. The call for help carries on the work.
+        until = time.monotonic() + _TASK_SECONDS
         try:
-            if not in_child().batch():
-                return
-            wake(app)  # it spreads a backlog over idle workers
-            # A task must end soon, since a worker that is told to stop waits for it.
-            until = time.monotonic() + _TASK_SECONDS
-            while in_child().batch():
-                if time.monotonic() > until:
-                    wake(app)
-                    return
+            while in_child().batch(partial(wake, app)) and time.monotonic() < until:
+                pass
         except StoreError as error:
             logger.error("%s; the next sweep tries again", error)
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from moderation.domain.errors import ModerationError
 
 # Under load it lets work gather, since a run costs much the same for one post as for ten.
-_REST_SECONDS = 0.05
+_REST_SECONDS = 0.03
 
 logger = logging.getLogger(__name__)
 
