@@ -1,6 +1,4 @@
-# Set POSTGRES_PASSWORD (letters and digits, as it goes into a URL) in .env, then:
-#   docker compose up --detach --scale worker=2
-#   docker compose exec web moderation keys create my-bot
+# Set POSTGRES_PASSWORD in .env: letters and digits, as it goes into a URL. See docs/operations.md.
 x-moderation: &moderation
   build: .
   restart: unless-stopped

@@ -18,8 +18,11 @@ from moderation.detect.bundle import HEADS, Bundle
 from moderation.lab.evaluate import roc_auc
 from moderation.lab.rows import Row
 from moderation.lab.training import fit as fitting
+from moderation.lab.training import losses
+from moderation.lab.training.corpus import as_text, plain_example
+from moderation.lab.training.distil import taught
 from moderation.lab.training.labels import targets
-from moderation.lab.training.material import read_messages
+from moderation.lab.training.material import Lexicon, read_messages
 from moderation.settings import Settings
 from tests.samples import INSULT
 from tests.servers import MODERATION
@@ -125,6 +128,25 @@ def test_a_missing_label_is_unknown_and_not_zero():
     not_hate = known({Category.ABUSE}, labels={"hate": False})
     assert not_hate["hate"] == 0
     assert {"harmful", "abuse"}.isdisjoint(not_hate)
+
+
+def test_teachers_fill_unknown_labels_and_are_drawn_towards_known_ones():
+    row = plain_example("x", [1.0, math.nan])
+    [lesson] = taught([row], [np.array([[-1.0, -4.0]]), np.array([[1.0, 0.0]])])
+    assert 0.5 < lesson.targets[0] < 1
+    assert lesson.targets[1] == pytest.approx(1 / (1 + math.exp(2)))
+
+
+def test_of_one_rows_disguises_only_the_worst_is_learnt_from():
+    logits = torch.tensor([[3.0], [-2.0], [1.0], [0.5]], requires_grad=True)
+    rows, harmful = torch.tensor([0, 0, 0, 1]), torch.ones(2, 1)
+    losses.second_opinion(lambda *_: logits, None, None, harmful, rows).backward()
+    assert logits.grad.flatten().ne(0).tolist() == [False, True, False, True]
+
+
+def test_a_real_disguise_is_not_taught_as_plain_text():
+    words = plain_example("ok 你个煞笔, 去堵搏吧", ()).words
+    assert as_text(Lexicon().undisguised(words)) == "ok 你个傻逼, 去赌博吧"
 
 
 def test_every_message_of_the_material_expands():
