@@ -38,7 +38,7 @@ class Judge:
         self._served: str | None = None
         self._recent: RecentVerdicts | None = None
 
-    def batch(self, call_for_help: Callable[[], None] = lambda: None) -> bool:
+    def batch(self, call_for_help: Callable[[], object] = lambda: None) -> bool:
         """Returns whether more work is waiting. If so, it calls for help before it starts."""
         moderator, candidate = self._current()
         lease = self._lease()

@@ -1,5 +1,6 @@
 """What the web process does about waiting posts."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -33,7 +34,8 @@ def _waking_a_worker(settings: Settings) -> Callable[[], bool]:
     app = celery_app(settings)
 
     def wake_one() -> bool:
-        wake(app)
+        if not wake(app):
+            time.sleep(1)  # or every post would add a warning to the log
         return False
 
     return wake_one

@@ -56,8 +56,8 @@ def _verified_tls(url: str) -> dict[str, object] | None:
     return options.get(address.scheme)
 
 
-def wake(app: Celery) -> None:
-    """Wake a worker. With none running, the queue stays short all the same."""
+def wake(app: Celery) -> bool:
+    """Whether the broker was reached. With no worker running, the queue stays short."""
     try:
         with app.producer_or_acquire() as producer:
             try:
@@ -73,3 +73,5 @@ def wake(app: Celery) -> None:
                 raise
     except Exception as error:
         logger.warning("cannot reach the broker (%s); posts wait in the database", error)
+        return False
+    return True
