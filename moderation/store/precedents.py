@@ -10,22 +10,24 @@ from moderation.domain.listings import LISTED_CHARACTERS
 from moderation.domain.posts import Stored
 from moderation.store.schema import precedents, revisions, verdicts
 
+_WANTED = {
+    "sqlite": precedents.c.fingerprint.in_(sa.bindparam("wanted", expanding=True)),
+    # A batch has a thousand fingerprints, and psycopg would parse a parameter for each every time.
+    "postgresql": precedents.c.fingerprint
+    == sa.any_(sa.bindparam("wanted", type_=sa.ARRAY(sa.BigInteger))),
+}
+_DECIDED = sa.select(
+    *precedents.c["fingerprint", "outcome"],
+    verdicts.c.action,
+    sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS),
+    sa.func.substr(sa.func.coalesce(verdicts.c.restored, ""), 1, LISTED_CHARACTERS),
+).select_from(precedents.join(revisions).outerjoin(verdicts))
 # One row a fingerprint, or each post of a wave would fetch all of the wave that was removed.
-_LATEST = (
-    sa.select(sa.func.max(precedents.c.id))
-    .where(precedents.c.fingerprint.in_(sa.bindparam("wanted", expanding=True)))
-    .group_by(precedents.c.fingerprint)
-)
-_FIND = (
-    sa.select(
-        *precedents.c["fingerprint", "outcome"],
-        verdicts.c.action,
-        sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS),
-        sa.func.substr(sa.func.coalesce(verdicts.c.restored, ""), 1, LISTED_CHARACTERS),
-    )
-    .select_from(precedents.join(revisions).outerjoin(verdicts))
-    .where(precedents.c.id.in_(_LATEST))
-)
+_LATEST = sa.select(sa.func.max(precedents.c.id)).group_by(precedents.c.fingerprint)
+_FIND = {
+    dialect: _DECIDED.where(precedents.c.id.in_(_LATEST.where(wanted)))
+    for dialect, wanted in _WANTED.items()
+}
 
 
 class Decided(NamedTuple):
@@ -48,5 +50,5 @@ def add(
 
 def find(connection: sa.Connection, fingerprints: Collection[int]) -> dict[int, Decided]:
     """For each fingerprint that is known, the post with it that was decided last."""
-    rows = connection.execute(_FIND, {"wanted": list(fingerprints)})
+    rows = connection.execute(_FIND[connection.dialect.name], {"wanted": list(fingerprints)})
     return {fingerprint: Decided(*decided) for fingerprint, *decided in rows}
