@@ -49,7 +49,7 @@ def test_a_backup_restores_whole(settings, database, target, postgresql, lenient
     url = "sqlite:///new.db" if target == "sqlite" else servers.new_database(postgresql)
     monkeypatch.setenv("MODERATION_DATABASE_URL", url)
     assert run("restore", saved.name) == "Restored 4 posts.\n"
-    assert saved.read_bytes() == content
+    assert (saved.read_bytes(), list(Path().glob("saved*"))) == (content, [saved])
     assert works_on(url, contents(database), waiting, lenient)
 
 

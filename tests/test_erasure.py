@@ -64,9 +64,9 @@ def test_a_worker_that_holds_the_text_does_not_bring_it_back(database, lenient):
 def test_the_command_erases_in_one_community_or_all(database, run):
     for community in ("", "a", "b", "c"):
         send(database, HARMLESS, author="ann", community=community)
-    assert run("erase", "ann") == run("erase", "ann", "--community", "a") == "Erased 1 texts.\n"
+    assert run("erase", "ann") == run("erase", "ann", "--community", "a") == "Texts erased: 1.\n"
     assert "--community" in run("erase", "ann")
-    assert run("erase", "ann", "--all-communities") == "Erased 2 texts.\n"
+    assert run("erase", "ann", "--all-communities") == "Texts erased: 2.\n"
 
 
 def test_old_texts_expire_unless_a_moderator_is_still_to_see_them(database, lenient):

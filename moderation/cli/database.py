@@ -56,4 +56,4 @@ def erase(
     with opened_database() as database:
         erased = erase_author(database, storable(author), communities)
     hint = "" if erased or all_communities else " Is --community right?"
-    typer.echo(f"Erased {erased:,} texts.{hint}")
+    typer.echo(f"Texts erased: {erased:,}.{hint}")

@@ -26,6 +26,9 @@ def back_up(database: Database, path: Path) -> int:
             part.touch(mode=0o600)
             with _opened(part) as target:
                 count = _copy(database, target)
+            with closing(sqlite3.connect(part)) as whole:
+                # Reading a file in WAL mode makes two more beside it, which read-only media refuse.
+                whole.execute("PRAGMA journal_mode = DELETE")
             part.rename(path)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
