@@ -25,6 +25,19 @@ def test_no_post_is_lost_and_nothing_is_done_twice(broker, kinds, capfd):
     assert HARMLESS not in capfd.readouterr().err
 
 
+def test_a_busy_worker_comes_back_after_redis_does():
+    """With all its slots full it is not listening, and only an acknowledgement meets the gap."""
+    with deployed(servers.redis, queue={"sweep_seconds": 0.5}) as service:
+        load.send(service, [{"text": f"{HARMLESS} {n}"} for n in range(8000)], batch=1000)
+        servers.eventually(lambda: service.value("SELECT count(*) FROM verdicts") > 500)
+        service.broker.close()
+        servers.eventually(lambda: not any(service.rows(faults.HELD) for _ in range(300)))
+        service.broker.start()
+        [post_id] = load.send(service, [{"text": HARMLESS, "community": "after"}])
+        status = "SELECT status FROM revisions WHERE post_id = :post"
+        assert servers.eventually(lambda: service.value(status, post=post_id) == "judged", 40)
+
+
 @pytest.mark.parametrize("broker", [None, servers.redis], ids=["embedded", "redis"])
 def test_it_finishes_its_batch_when_told_to_stop_and_logs_json(broker, capfd):
     with deployed(broker, log_format="json") as service:

@@ -27,7 +27,13 @@ def celery_app(settings: Settings) -> Celery:
         )
     url = settings.broker_url.get_secret_value()
     rabbitmq = {"confirm_publish": True, "write_timeout": _TIMEOUT_SECONDS}
-    redis = {"socket_timeout": _TIMEOUT_SECONDS, "socket_connect_timeout": _TIMEOUT_SECONDS}
+    # An emulated acknowledgement that meets a stopped Redis holds its prefetch slot for ever, and
+    # the worker then takes no more tasks. A wake-up needs no redelivery.
+    redis = {
+        "ack_emulation": False,
+        "socket_timeout": _TIMEOUT_SECONDS,
+        "socket_connect_timeout": _TIMEOUT_SECONDS,
+    }
     app = Celery("moderation", broker=url, set_as_current=False)
     app.conf.update(
         broker_transport_options=rabbitmq if url.startswith("amqp") else redis,
