@@ -38,6 +38,7 @@ def test_schemathesis_finds_no_server_error(service, client):
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{service.url}/openapi.json"]
     options = ["--checks=not_a_server_error", "--seed=0", "--max-examples=10"]
     options += ["--phases=coverage,fuzzing", f"--header=Authorization: Bearer {service.key}"]
+    options += [f"--header=X-Goog-Api-Key: {service.key}"]
     ran = subprocess.run([*command, *options], capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout
 
