@@ -13,6 +13,7 @@ from standardwebhooks import Webhook
 from moderation.domain.cases import Choice, Outcome
 from moderation.domain.errors import ConfigError, StoreError
 from moderation.service.review import Review
+from moderation.service.submit import Intake
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.inlet import Inlet
@@ -95,7 +96,7 @@ def test_the_broker_gives_up_a_message_only_once_it_is_stored(broker, caplog):
 
         with closing(Database(settings)) as database:
             database.writing = unreachable
-            with Inlet(settings, database).open(lambda: None):
+            with Inlet(settings).open(Intake(database, settings, lambda: None)):
                 servers.eventually(lambda: "the disk is full" in caplog.text)
                 del database.writing
                 servers.eventually(lambda: texts(database))

@@ -18,7 +18,7 @@ def within(table: sa.Table, communities: Communities) -> sa.ColumnElement[bool]:
     return sa.true() if communities is None else table.c.community.in_(communities)
 
 
-def add_posts(connection: sa.Connection, table: sa.Table, counts: Mapping[Any, int]) -> None:
+def add_counts(connection: sa.Connection, table: sa.Table, counts: Mapping[Any, int]) -> None:
     """Add to the `posts` of a table of counts, by its primary key."""
     # Every worker takes its rows in the same order, so that two cannot deadlock.
     rows = [dict(zip(table.c.keys(), (*key, counts[key]), strict=True)) for key in sorted(counts)]

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import Stored
 from moderation.domain.verdicts import Category, Verdict
-from moderation.store.clauses import add_posts, within
+from moderation.store.clauses import add_counts, within
 from moderation.store.history import WITH_OUTCOMES
 from moderation.store.queue import IS_OPEN
 from moderation.store.schema import cases, decisions, revisions, tallies, verdicts
@@ -23,7 +23,7 @@ def tally(connection: sa.Connection, found: Mapping[Stored, Verdict], now: datet
         (now.date(), post.community, v.action, v.category if v.flagged else "", v.evasive)
         for post, v in found.items()
     )
-    add_posts(connection, tallies, counts)
+    add_counts(connection, tallies, counts)
 
 
 def volumes(

@@ -13,7 +13,7 @@ from moderation.domain.listings import Line
 from moderation.domain.models import Disagreement, ShadowFigures
 from moderation.domain.posts import Stored
 from moderation.domain.verdicts import Action, Verdict
-from moderation.store.clauses import add_posts, insert, within
+from moderation.store.clauses import add_counts, insert, within
 from moderation.store.history import WITH_OUTCOMES
 from moderation.store.lines import LINES
 from moderation.store.schema import decisions, disagreements, revisions, shadow_tallies
@@ -41,7 +41,7 @@ def record(
     if rows:
         connection.execute(insert(connection, disagreements).on_conflict_do_nothing(), rows)
     counts = Counter((candidate, p.community, did[p].action, would[p].action) for p in would)
-    add_posts(connection, shadow_tallies, counts)
+    add_counts(connection, shadow_tallies, counts)
 
 
 def clear(connection: sa.Connection) -> None:

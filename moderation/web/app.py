@@ -35,17 +35,18 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
     if settings.inlet:
         from moderation.worker.inlet import Inlet
 
-        inlet = Inlet(settings, database)
+        inlet = Inlet(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Running]]:
         async with AsyncExitStack() as stack:
             wake = stack.enter_context(in_background(settings, database, live))
+            intake = Intake(database, settings, wake)
             if days := settings.retention_days:
                 expire = partial(erase_expired, database, days)
                 stack.enter_context(running(expire, _RETENTION_SWEEP_SECONDS))
             if inlet:
-                stack.enter_context(inlet.open(wake))
+                stack.enter_context(inlet.open(intake))
             await stack.enter_async_context(plugged_in(plugs, live, wake))
             yield {
                 "running": Running(
@@ -53,7 +54,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
                     database=database,
                     live=live,
                     connections=plugs,
-                    intake=Intake(database, settings, wake),
+                    intake=intake,
                     pace=Pace(settings.queue.key_posts_a_minute),
                 )
             }

@@ -18,7 +18,6 @@ from moderation.domain.callers import Grant, Role
 from moderation.domain.errors import ConfigError, cause_of
 from moderation.service.submit import Intake
 from moderation.settings import Settings, describe_errors
-from moderation.store.database import Database
 from moderation.worker.broker import WAKE_UPS, celery_app
 
 _AT_ONCE = 200
@@ -31,21 +30,20 @@ logger = logging.getLogger(__name__)
 
 
 class Inlet:
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(self, settings: Settings) -> None:
         if not (settings.inlet and settings.broker_url):
             raise ConfigError("inlet: it needs a broker; set MODERATION_BROKER_URL")
         if settings.inlet == WAKE_UPS:
             raise ConfigError(f"inlet: {WAKE_UPS!r} is the workers' own queue; name another")
         self._name, self._dead = settings.inlet, f"{settings.inlet}.dead"
-        self._database, self._settings = database, settings
         self._url = settings.broker_url.get_secret_value()
         self._retry_seconds = settings.queue.sweep_seconds
         self._app = celery_app(settings)
 
     @contextmanager
-    def open(self, wake: Callable[[], None]) -> Iterator[None]:
+    def open(self, intake: Intake) -> Iterator[None]:
         stopping = threading.Event()
-        thread = threading.Thread(target=self._run, args=(wake, stopping), daemon=True)
+        thread = threading.Thread(target=self._run, args=(intake, stopping), daemon=True)
         thread.start()
         try:
             yield
@@ -53,9 +51,8 @@ class Inlet:
             stopping.set()
             thread.join()
 
-    def _run(self, wake: Callable[[], None], stopping: threading.Event) -> None:
+    def _run(self, intake: Intake, stopping: threading.Event) -> None:
         take = self._from_rabbitmq if self._url.startswith("amqp") else self._from_redis
-        intake = Intake(self._database, self._settings, wake)
         while not stopping.is_set():
             try:
                 take(lambda bodies: self._store(bodies, intake), stopping)

@@ -138,7 +138,7 @@ class Training:
             network.label(texts, self._opinions(teacher, language))
 
     def train_second_opinion(self, language: Language) -> None:
-        settings, examples = self.recipe.second_opinions[language], self._taught(language)
+        settings, examples = self.recipe.second_opinions[language], self._taught_examples[language]
         torch.manual_seed(self.recipe.seed)
         network = SecondOpinionNetwork(settings)
         one_pass = self.recipe.networks.restorer == "one-pass"
@@ -165,7 +165,7 @@ class Training:
         network = ClassifierNetwork(
             encoder or Encoder(self.ground.embeddings(), self.recipe.networks)
         )
-        examples = [example for language in COVERED for example in self._taught(language)]
+        examples = [example for language in COVERED for example in self._taught_examples[language]]
         self.ground.fit(
             "classifier",
             network,
@@ -175,6 +175,11 @@ class Training:
             learning_rate=2e-3,
         )
         export_classifier(network, self.out)
+
+    @cached_property
+    def _taught_examples(self) -> dict[Language, list[Example]]:
+        """What the served networks learn from, once the teachers have been consulted."""
+        return {language: self._taught(language) for language in Language}
 
     def _taught(self, language: Language) -> list[Example]:
         teachers = [teacher for teacher in self.recipe.teachers if language in teacher.languages]
