@@ -17,7 +17,7 @@ from benchmarks.workloads import MIXES, workload
 from moderation import Moderator
 from moderation.detect.runtime import Network, thread_count
 from moderation.domain.posts import MAX_POST_CHARACTERS
-from moderation.lab.training.export import export
+from moderation.lab.training.networks.export import export
 
 PEER = "unitary/toxic-bert"
 POSTS = 1200

@@ -15,7 +15,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from moderation import Moderator
-from moderation.lab.training.material import read_messages
+from moderation.lab.training.data.material import read_messages
 
 LONGEST = 16  # characters
 TURN_SECONDS = 5

@@ -7,13 +7,13 @@ from pathlib import Path
 from random import Random
 
 from moderation.cli.train import DEBIAN_FONT
-from moderation.lab.training.corpus import Example
-from moderation.lab.training.encoders import Encoder
-from moderation.lab.training.groundwork import Groundwork
-from moderation.lab.training.material import Lexicon
-from moderation.lab.training.networks import ClassifierNetwork
+from moderation.lab.training.data.corpus import Example
+from moderation.lab.training.data.material import Lexicon
+from moderation.lab.training.data.tables import Tables
+from moderation.lab.training.networks.encoders import Encoder
+from moderation.lab.training.networks.fast import ClassifierNetwork
 from moderation.lab.training.recipe import SHIPPED_RECIPE, Networks, read_recipe
-from moderation.lab.training.tables import Tables
+from moderation.lab.training.stages.setup import TrainingSetup
 
 Labelled = list[tuple[str, int]]
 
@@ -25,10 +25,12 @@ def read(data: Path, name: str) -> Labelled:
     return Random(0).sample(list(rows.items()), len(rows))
 
 
-def groundwork(data: Path, work: Path, examples: Sequence[Example], embeddings: str) -> Groundwork:
+def groundwork(
+    data: Path, work: Path, examples: Sequence[Example], embeddings: str
+) -> TrainingSetup:
     work.mkdir(parents=True, exist_ok=True)
     changes = {"networks": Networks(embeddings=embeddings), "glyph_epochs": 2, "batch_words": 2048}
-    return Groundwork(
+    return TrainingSetup(
         examples=examples,
         lexicon=Lexicon(),
         tables=Tables(data / "tables"),
@@ -39,10 +41,10 @@ def groundwork(data: Path, work: Path, examples: Sequence[Example], embeddings: 
 
 
 def classifier(
-    ground: Groundwork, examples: Sequence[Example], name: str, networks: Networks
+    setup: TrainingSetup, examples: Sequence[Example], name: str, networks: Networks
 ) -> ClassifierNetwork:
-    network = ClassifierNetwork(Encoder(ground.embeddings(), networks))
-    ground.fit(name, network, examples, ground.lessons.plain(), words=2048, learning_rate=2e-3)
+    network = ClassifierNetwork(Encoder(setup.embeddings(), networks))
+    setup.fit(name, network, examples, setup.lessons.plain(), words=2048, learning_rate=2e-3)
     return network
 
 

@@ -19,13 +19,13 @@ from rapidfuzz.distance import Levenshtein
 from benchmarks import papers
 from moderation import Moderator
 from moderation.lab.attack.attacks import attempts, build, target_of
-from moderation.lab.training.corpus import Example, as_text, plain_example
-from moderation.lab.training.export import export_classifier
-from moderation.lab.training.groundwork import Groundwork
-from moderation.lab.training.material import keys_of
+from moderation.lab.training.data.corpus import Example, as_text, plain_example
+from moderation.lab.training.data.material import keys_of
+from moderation.lab.training.networks.export import export_classifier
 from moderation.lab.training.recipe import Networks
-from moderation.lab.training.restorers import train_one_pass, train_translator
-from moderation.lab.training.seal import seal
+from moderation.lab.training.stages.restorers import train_one_pass, train_translator
+from moderation.lab.training.stages.seal import seal
+from moderation.lab.training.stages.setup import TrainingSetup
 from moderation.settings import Settings
 
 CORPORA = {"zh-abuse": 1, "movie-reviews": 0}  # the class that an attacker hides
@@ -46,9 +46,9 @@ ROWS = [
 ]
 
 
-def train(ground: Groundwork, corpus: str, examples: list[Example]) -> None:
+def train(setup: TrainingSetup, corpus: str, examples: list[Example]) -> None:
     def missing(name: str) -> Iterator[Path]:
-        part, folder = ground.work / "part", ground.work / corpus / name
+        part, folder = setup.work / "part", setup.work / corpus / name
         if not folder.exists():
             part.mkdir(exist_ok=True)
             yield part
@@ -58,21 +58,21 @@ def train(ground: Groundwork, corpus: str, examples: list[Example]) -> None:
     short = [example for example in examples if len(example.words) <= 40]
     for kind, train_restorer in RESTORERS.items():
         for out in missing(kind):
-            train_restorer(ground, short * RESTORER_PASSES, f"{corpus}-{kind}", out)
+            train_restorer(setup, short * RESTORER_PASSES, f"{corpus}-{kind}", out)
     for network, fusion in product(("textcnn", "bilstm"), ("none", "early", "intermediate")):
         name, networks = f"{network}-{fusion}", Networks(classifier=network, fusion=fusion)
         for out in missing(name):
             rows = examples * CLASSIFIER_PASSES
-            export_classifier(papers.classifier(ground, rows, f"{corpus}-{name}", networks), out)
-            ground.write(out)
+            export_classifier(papers.classifier(setup, rows, f"{corpus}-{name}", networks), out)
+            setup.write(out)
 
 
-def served(ground: Groundwork, corpus: str, classifier: str, restorer: str) -> Moderator:
+def served(setup: TrainingSetup, corpus: str, classifier: str, restorer: str) -> Moderator:
     """The restorer goes in front of a classifier that was trained without it."""
-    folder = ground.work / corpus / f"{classifier}+{restorer}"
+    folder = setup.work / corpus / f"{classifier}+{restorer}"
     for part in {classifier, restorer} - {"none"}:
         shutil.copytree(folder.with_name(part), folder, dirs_exist_ok=True)
-    seal(folder, [], ground.recipe)
+    seal(folder, [], setup.recipe)
     return Moderator(Settings(model=folder, threads=1, policy={"vote": {"enabled": False}}))
 
 
@@ -88,13 +88,13 @@ def restoring(moderator: Moderator, disguised: list[str], plain: list[str]) -> d
     }
 
 
-def measure(ground: Groundwork, corpus: str, tested: list[Example]) -> list[dict[str, object]]:
+def measure(setup: TrainingSetup, corpus: str, tested: list[Example]) -> list[dict[str, object]]:
     rng, plain = Random(0), [as_text(example.words) for example in tested]
-    disguised = [as_text(ground.lessons.disguiser.disguise(e.words, rng).words) for e in tested]
+    disguised = [as_text(setup.lessons.disguiser.disguise(e.words, rng).words) for e in tested]
     restorers = [
         {
             "Restorer": kind,
-            **restoring(served(ground, corpus, "textcnn-none", kind), disguised, plain),
+            **restoring(served(setup, corpus, "textcnn-none", kind), disguised, plain),
         }
         for kind in ("none", *RESTORERS)
     ]
@@ -102,13 +102,13 @@ def measure(ground: Groundwork, corpus: str, tested: list[Example]) -> list[dict
     harmful = [at for at, example in enumerate(tested) if example.harmful]
     rows: list[dict[str, object]] = []
     for network, (fusion, restorer) in product(("textcnn", "bilstm"), ROWS):
-        moderator = served(ground, corpus, f"{network}-{fusion}", restorer)
+        moderator = served(setup, corpus, f"{network}-{fusion}", restorer)
         right = (
             v.flagged == e.harmful for v, e in zip(moderator.check(plain), tested, strict=True)
         )
         caught = (verdict.flagged for verdict in moderator.check(disguised[at] for at in harmful))
         attack = build(
-            "textbugger", target_of(moderator), ground.lessons.readings, queries=100, words=3
+            "textbugger", target_of(moderator), setup.lessons.readings, queries=100, words=3
         )
         tried = islice(attempts(attack, ((plain[at], 1) for at in harmful)), ATTACKED)
         rows.append(
@@ -161,10 +161,10 @@ def main(data: Path, work: Path) -> None:
         for name, hidden in CORPORA.items()
     }
     learnt = [example for examples in corpora.values() for example in examples[TESTED:]]
-    ground = papers.groundwork(data, work, learnt, "word2vec")
+    setup = papers.groundwork(data, work, learnt, "word2vec")
     for corpus, examples in corpora.items():
-        train(ground, corpus, examples[TESTED:])
-        rows = measure(ground, corpus, examples[:TESTED])
+        train(setup, corpus, examples[TESTED:])
+        rows = measure(setup, corpus, examples[:TESTED])
         if corpus == "zh-abuse":
             plot(rows, work / "textshield.png")
 

@@ -15,15 +15,15 @@ import numpy as np
 import torch
 
 from benchmarks import papers
-from moderation.detect.bundle import Bundle
-from moderation.detect.optional.recipes import RecipeVariants, Target, recipe
-from moderation.detect.optional.support import HubClassifier
-from moderation.detect.variants import OwnVariants
+from moderation.detect.bundle.folder import Bundle
+from moderation.detect.vote.recipes import RecipeVariants, Target, recipe
+from moderation.detect.vote.support import HubClassifier
+from moderation.detect.vote.variants import OwnVariants
 from moderation.domain.policy import VoteSettings
 from moderation.lab.attack.attacks import attempts
-from moderation.lab.training.corpus import plain_example
-from moderation.lab.training.groundwork import Groundwork
+from moderation.lab.training.data.corpus import plain_example
 from moderation.lab.training.recipe import Networks
+from moderation.lab.training.stages.setup import TrainingSetup
 from moderation.lab.votetrans import VoteTrans
 
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -49,13 +49,13 @@ def one_hot(labelled: papers.Labelled) -> list:
     return [plain_example(text, [float(label == c) for c in classes]) for text, label in labelled]
 
 
-def trained(ground: Groundwork, labelled: papers.Labelled, corpus: str, kind: str) -> Model:
+def trained(setup: TrainingSetup, labelled: papers.Labelled, corpus: str, kind: str) -> Model:
     examples, networks = one_hot(labelled), Networks(classifier=kind, fusion="none")
-    network = papers.classifier(ground, examples * PASSES, f"{corpus}-{kind}", networks)
+    network = papers.classifier(setup, examples * PASSES, f"{corpus}-{kind}", networks)
 
     @torch.no_grad()
     def chances(texts: list[str]) -> list[list[float]]:
-        features = ground.lessons.features([plain_example(text, ()) for text in texts])
+        features = setup.lessons.features([plain_example(text, ()) for text in texts])
         logits, _ = network(torch.from_numpy(features))
         return logits[:, : len(examples[0].targets)].softmax(1).tolist()
 
@@ -114,14 +114,14 @@ def main(data: Path, work: Path, support: str | None) -> None:
     tested = {letters(text) for text, _ in sentences}
     reviews = [row for row in papers.read(data, "movie-reviews") if letters(row[0]) not in tested]
     learnt = news[NEWS_TESTED:]
-    ground = papers.groundwork(data, work, one_hot(reviews + learnt), "pretrained")
+    setup = papers.groundwork(data, work, one_hot(reviews + learnt), "pretrained")
 
-    models = (trained(ground, learnt, "ag-news", kind) for kind in ("textcnn", "bilstm"))
+    models = (trained(setup, learnt, "ag-news", kind) for kind in ("textcnn", "bilstm"))
     report("ag-news", *models, news[:NEWS_TESTED], work)
     second = (
         remembering(HubClassifier(support))
         if support
-        else trained(ground, reviews, "reviews", "bilstm")
+        else trained(setup, reviews, "reviews", "bilstm")
     )
     report("sst2-dev", remembering(HubClassifier(DISTILBERT)), second, sentences, work)
 

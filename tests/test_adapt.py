@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from moderation import Category, Moderator
-from moderation.detect.bundle import Bundle
+from moderation.detect.bundle.folder import Bundle
 from moderation.lab.adapt.compare import Finding, Judged, compare, weigh
 from moderation.lab.adapt.page import calibration, precision_recall, render
 from moderation.lab.adapt.pipeline import adapt

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from moderation import Category, ModerationError, Moderator
-from moderation.detect.bundle import SHIPPED_BUNDLE
+from moderation.detect.bundle.folder import SHIPPED_BUNDLE
 from moderation.detect.windows import WINDOW_WORDS, windows
 from moderation.domain.errors import BundleError
 from moderation.domain.policy import Policy

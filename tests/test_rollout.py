@@ -9,7 +9,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from moderation import Category, Moderator
-from moderation.detect.bundle import CLASSIFIER, MANIFEST, SHIPPED_BUNDLE, Bundle
+from moderation.detect.bundle.folder import SHIPPED_BUNDLE, Bundle
+from moderation.detect.bundle.names import CLASSIFIER, MANIFEST
 from moderation.domain.errors import BundleError, ConflictError
 from moderation.domain.policy import Policy
 from moderation.lab.rows import read_rows

@@ -6,17 +6,17 @@ from random import Random
 import pytest
 
 from moderation import Moderator
-from moderation.detect.translate import Rewriting
-from moderation.lab.training.corpus import plain_example
-from moderation.lab.training.encoders import Encoder
-from moderation.lab.training.export import export_classifier
-from moderation.lab.training.groundwork import Groundwork
-from moderation.lab.training.material import Lexicon
-from moderation.lab.training.networks import ClassifierNetwork
+from moderation.detect.restore.translator import Rewriting
+from moderation.lab.training.data.corpus import plain_example
+from moderation.lab.training.data.material import Lexicon
+from moderation.lab.training.data.tables import Tables
+from moderation.lab.training.networks.encoders import Encoder
+from moderation.lab.training.networks.export import export_classifier
+from moderation.lab.training.networks.fast import ClassifierNetwork
 from moderation.lab.training.recipe import Networks, read_recipe
-from moderation.lab.training.restorers import train_translator
-from moderation.lab.training.seal import seal
-from moderation.lab.training.tables import Tables
+from moderation.lab.training.stages.restorers import train_translator
+from moderation.lab.training.stages.seal import seal
+from moderation.lab.training.stages.setup import TrainingSetup
 from moderation.settings import Settings
 from tests.test_training import write_inputs
 
@@ -26,14 +26,14 @@ WORDS = ["we", "will", "meet", "near", "the", "old", "bridge", "after", "lunch",
 
 
 @pytest.fixture(scope="module")
-def ground(tmp_path_factory):
+def setup(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("textshield"), Random(0)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         write_inputs()
     texts = [rng.sample(WORDS, rng.randint(2, 7)) for _ in range(3000)]
     recipe = read_recipe(folder / "recipe.toml")
-    return Groundwork(
+    return TrainingSetup(
         examples=[plain_example(" ".join(text), [float("idiot" in text)]) for text in texts],
         lexicon=Lexicon(),
         tables=Tables(folder / "tables"),
@@ -43,29 +43,27 @@ def ground(tmp_path_factory):
     )
 
 
-def served(ground):
-    seal(Path(), [], ground.recipe)
+def served(setup):
+    seal(Path(), [], setup.recipe)
     return Moderator(Settings(model=Path(), policy={"vote": {"enabled": False}}))
 
 
 @pytest.mark.parametrize(("kind", "fusion"), [("textcnn", "none"), ("bilstm", "intermediate")])
-def test_a_classifier_is_served_and_the_translator_stands_before_it(ground, kind, fusion):
+def test_a_classifier_is_served_and_the_translator_stands_before_it(setup, kind, fusion):
     network = ClassifierNetwork(
-        Encoder(ground.embeddings(), Networks(classifier=kind, fusion=fusion))
+        Encoder(setup.embeddings(), Networks(classifier=kind, fusion=fusion))
     )
-    ground.fit(
-        kind, network, ground.examples, ground.lessons.plain(), words=512, learning_rate=3e-3
-    )
+    setup.fit(kind, network, setup.examples, setup.lessons.plain(), words=512, learning_rate=3e-3)
     export_classifier(network, Path())
-    ground.write(Path())
+    setup.write(Path())
     texts = ["meet the idiot", "we will meet near the old bridge after lunch", "today"]
-    verdicts = served(ground).check(texts)
+    verdicts = served(setup).check(texts)
     assert [verdict.flagged for verdict in verdicts] == [True, False, False]
-    assert served(ground).check(texts[:1])[0].score == pytest.approx(verdicts[0].score, abs=1e-4)
+    assert served(setup).check(texts[:1])[0].score == pytest.approx(verdicts[0].score, abs=1e-4)
     if fusion == "none":
-        train_translator(ground, ground.examples * 5, "translator", Path())
+        train_translator(setup, setup.examples * 5, "translator", Path())
         long = " ".join(Random(0).choices(WORDS, k=3))
-        [disguised, *others] = served(ground).check(["meet the 1d1ot today", "", long])
+        [disguised, *others] = served(setup).check(["meet the 1d1ot today", "", long])
         assert (disguised.restored, disguised.flagged) == ("meet the idiot today", True)
         assert [verdict.restored for verdict in others] == ["", long]
 

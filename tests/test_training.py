@@ -14,15 +14,16 @@ from PIL import ImageFont
 from transformers import BertConfig, BertForSequenceClassification, BertTokenizerFast
 
 from moderation import Category, Moderator
-from moderation.detect.bundle import HEADS, Bundle
+from moderation.detect.bundle.folder import Bundle
+from moderation.detect.bundle.manifest import HEADS
 from moderation.lab.evaluate import roc_auc
 from moderation.lab.rows import Row
-from moderation.lab.training import fit as fitting
-from moderation.lab.training import losses
-from moderation.lab.training.corpus import as_text, plain_example
-from moderation.lab.training.distil import taught
-from moderation.lab.training.labels import targets
-from moderation.lab.training.material import Lexicon, read_messages
+from moderation.lab.training.data.corpus import as_text, plain_example
+from moderation.lab.training.data.distil import taught
+from moderation.lab.training.data.labels import targets
+from moderation.lab.training.data.material import Lexicon, read_messages
+from moderation.lab.training.networks import losses
+from moderation.lab.training.stages import fit as fitting
 from moderation.settings import Settings
 from tests.samples import INSULT
 from tests.servers import MODERATION

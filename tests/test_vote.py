@@ -1,6 +1,6 @@
 import pytest
 
-from moderation.detect.vote import Tally, vote
+from moderation.detect.vote.votetrans import Tally, vote
 from moderation.domain.policy import VoteSettings
 
 WORDS = ["a", "b", "c", "d"]

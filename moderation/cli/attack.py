@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from moderation.lab.attack.report import Report
 
 
-class Recipe(StrEnum):
+class AttackName(StrEnum):
     TEXTBUGGER = "textbugger"
     UNSEEN = "unseen"
     PWWS = "pwws"
@@ -27,7 +27,7 @@ def attack(
     file: Annotated[
         Path, typer.Argument(help="Harmful posts; those labelled harmless are left out.")
     ],
-    recipe: Annotated[Recipe, typer.Option(help="The attack.")] = Recipe.TEXTBUGGER,
+    recipe: Annotated[AttackName, typer.Option(help="The attack.")] = AttackName.TEXTBUGGER,
     limit: Annotated[int, typer.Option(min=1, help="How many caught posts to attack.")] = 100,
     queries: Annotated[int, typer.Option(min=2, help="The most queries for one post.")] = 100,
     words: Annotated[int, typer.Option(min=1, help="The most changed words in one post.")] = 3,

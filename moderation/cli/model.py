@@ -21,7 +21,7 @@ _Folder = Annotated[Path | None, typer.Argument(help="A bundle's folder.")]
 @model.command()
 def status() -> None:
     """Show the model in force, the earlier ones, and how the candidate fares."""
-    from moderation.detect.bundle import Bundle
+    from moderation.detect.bundle.folder import Bundle
     from moderation.service import rollout
     from moderation.settings import load_settings
 
@@ -48,7 +48,7 @@ def shadow(
     stop: Annotated[bool, typer.Option("--stop", help="Drop the candidate.")] = False,
 ) -> None:
     """Let a candidate judge live posts too, with no effect on them."""
-    from moderation.detect.bundle import Bundle
+    from moderation.detect.bundle.folder import Bundle
 
     if bool(folder) == stop:
         raise InputError("give either a bundle's folder or --stop")
@@ -63,7 +63,7 @@ def shadow(
 @model.command()
 def promote(folder: _Folder = None) -> None:
     """Put a bundle in force, in the service and every worker: by default, the candidate."""
-    from moderation.detect.bundle import Bundle
+    from moderation.detect.bundle.folder import Bundle
 
     with _rollout() as rollout:
         typer.echo(f"Model {rollout.promote(Bundle(folder) if folder else None)} is in force.")

@@ -62,8 +62,8 @@ def train(
 
     with needing("train"):
         from moderation.lab.training.pipeline import Training
+    from moderation.lab.training.data.tables import Tables
     from moderation.lab.training.recipe import SHIPPED_RECIPE, read_recipe
-    from moderation.lab.training.tables import Tables
 
     version = Training(
         files=paths,

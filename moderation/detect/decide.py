@@ -13,7 +13,7 @@ from moderation.domain.verdicts import Action, Category, Verdict
 ACTIONS = list(Action)  # by severity
 
 
-class Bars:
+class ThresholdTable:
     """The thresholds as one array, so that many scores are held against them at once."""
 
     def __init__(self, rules: Rules) -> None:

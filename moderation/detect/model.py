@@ -2,20 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from moderation.detect import bundle
-from moderation.detect.classify import Classifier
-from moderation.detect.restore import Restorer
-from moderation.detect.translate import Rewriting, Translator
-from moderation.detect.variants import Auxiliary, OwnVariants
+from moderation.detect.bundle import names
+from moderation.detect.bundle.folder import Bundle
+from moderation.detect.classify.classifier import Classifier
+from moderation.detect.restore.restorer import Restorer
+from moderation.detect.restore.translator import Rewriting, Translator
+from moderation.detect.vote.variants import Auxiliary, OwnVariants
 from moderation.extras import needing
 from moderation.settings import DetectorSettings
 
 if TYPE_CHECKING:
-    from moderation.detect.optional.support import Support
+    from moderation.detect.vote.support import Support
 
 
 class Model:
-    def __init__(self, files: bundle.Bundle, settings: DetectorSettings) -> None:
+    def __init__(self, files: Bundle, settings: DetectorSettings) -> None:
         self.version = files.version
         self.readings = files.readings()
         self.vocabulary = self.readings.vocabulary
@@ -26,17 +27,17 @@ class Model:
         self.supports: list[Support] = []
         if settings.auxiliary:
             with needing("attack"):
-                from moderation.detect.optional.recipes import RecipeVariants
+                from moderation.detect.vote.recipes import RecipeVariants
             self.auxiliary = RecipeVariants(settings.auxiliary)
         if settings.support:
             with needing("train"):
-                from moderation.detect.optional import support
+                from moderation.detect.vote import support
             self.supports = list(map(support.Support, settings.support))
 
-    def _restorer(self, files: bundle.Bundle) -> Restorer | Rewriting:
-        if bundle.RESTORER in files.manifest.files:
+    def _restorer(self, files: Bundle) -> Restorer | Rewriting:
+        if names.RESTORER in files.manifest.files:
             confidence = files.manifest.cascade.restore_confidence
-            return Restorer(files.read(bundle.RESTORER), self.readings, self.word_pairs, confidence)
-        if bundle.TRANSLATOR_ENCODER in files.manifest.files:
+            return Restorer(files.read(names.RESTORER), self.readings, self.word_pairs, confidence)
+        if names.TRANSLATOR_ENCODER in files.manifest.files:
             return Rewriting(self.vocabulary, Translator(files, self.vocabulary))
         return Rewriting(self.vocabulary)

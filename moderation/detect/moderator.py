@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Self
 
-from moderation.detect.bundle import Bundle
+from moderation.detect.bundle.folder import Bundle
 from moderation.detect.model import Model
-from moderation.detect.ruling import Ruling
+from moderation.detect.pipeline import Pipeline
 from moderation.detect.runtime import in_threads, thread_count
 from moderation.detect.windows import by_length
 from moderation.domain.errors import InputError
@@ -28,14 +28,14 @@ class Moderator:
         self._model = Model(Bundle(settings.model), settings.detector)
         self._detector = settings.detector
         self._threads = thread_count(settings.threads)
-        self._rulings: dict[Place, Ruling] = {}
+        self._pipelines: dict[Place, Pipeline] = {}
         self.policy = settings.policy
         self.model_version = self._model.version
 
     def under(self, policy: Policy) -> Self:
         """The same loaded model with another policy."""
         other = copy(self)
-        other.policy, other._rulings = policy, {}
+        other.policy, other._pipelines = policy, {}
         return other
 
     def using(self, bundle: Bundle) -> Self:
@@ -71,12 +71,12 @@ class Moderator:
         return [each.text() for each in self._model.restorer.restore(list(_vetted(texts)))]
 
     def _check(self, texts: list[str], place: Place) -> list[Verdict]:
-        if place not in self._rulings:
-            self._rulings[place] = Ruling(self._model, self.policy, place)
-        ruling = self._rulings[place]
+        if place not in self._pipelines:
+            self._pipelines[place] = Pipeline(self._model, self.policy, place)
+        pipeline = self._pipelines[place]
 
         def judge(job: list[int]) -> dict[int, Verdict]:
-            return dict(zip(job, ruling.verdicts([texts[at] for at in job]), strict=True))
+            return dict(zip(job, pipeline.verdicts([texts[at] for at in job]), strict=True))
 
         jobs = list(by_length([len(text) + 1 for text in texts], _CHARACTERS_A_JOB))
         verdicts: dict[int, Verdict] = {}

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from moderation.detect.classify import Assessment
-from moderation.detect.restoration import Restoration
+from moderation.detect.classify.classifier import Assessment
+from moderation.detect.restore.restoration import Restoration
 from moderation.domain.verdicts import Span, SpanKind
 from moderation.text.fold import Folded
 

@@ -11,7 +11,7 @@ import regex
 from pydantic import BaseModel
 from rapidfuzz.distance import Levenshtein
 
-from moderation.detect.decide import Bars
+from moderation.detect.decide import ThresholdTable
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Action, Category
@@ -57,7 +57,7 @@ def evaluate_file(moderator: Moderator, path: Path, layout: Layout) -> Report:
     overall: list[Scored] = []
     by_category: defaultdict[Category, list[Scored]] = defaultdict(list)
     restoration = None
-    bars = Bars(moderator.policy)
+    bars = ThresholdTable(moderator.policy)
     for verdict, row in zip(moderator.stream(row.text for row in judged), rows, strict=True):
         if row.harmful is not None:
             overall.append(Scored(row.harmful, verdict.score, verdict.action))

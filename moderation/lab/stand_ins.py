@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 
-from moderation.detect.links import LINKS, SHAPE_GRADES, Link
-from moderation.detect.readings import Readings
+from moderation.detect.restore.readings import Readings
+from moderation.detect.restore.relations import RELATIONS, SHAPE_GRADES, Relation
 from moderation.text.words import is_han
 
 FILLERS = [*"**..--__//~|·+=#@^、,。'`丶丨灬★☆●♥❤✨🌟🔥①→"]
@@ -14,15 +14,15 @@ def stand_ins(readings: Readings, counts: Counter[str]) -> dict[str, dict[str, d
     found: defaultdict[str, defaultdict[str, dict[str, float]]] = defaultdict(
         lambda: defaultdict(dict)
     )
-    named = {Link.SLANG: "slang", Link.PINYIN: "pinyin", Link.INITIAL: "initial"}
+    named = {Relation.SLANG: "slang", Relation.PINYIN: "pinyin", Relation.INITIAL: "initial"}
     for written, row in readings.rows.items():
         for reading in filter(None, readings.table[row].tolist()):
-            link = reading % LINKS
+            relation = reading % RELATIONS
             options = found[readings.word(reading)]
-            if link in named:
-                options[named[link]][written] = 1
+            if relation in named:
+                options[named[relation]][written] = 1
                 continue
-            sound, shape = divmod(link - Link.CHARACTER, SHAPE_GRADES)
+            sound, shape = divmod(relation - Relation.CHARACTER, SHAPE_GRADES)
             if shape and sound:
                 options["both"][written] = shape * (counts[written] + 1) ** 0.2
             elif shape > 1:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moderation.detect.variants import Auxiliary
-from moderation.detect.vote import Tally, Voter, vote
+from moderation.detect.vote.variants import Auxiliary
+from moderation.detect.vote.votetrans import Tally, Voter, vote
 from moderation.domain.policy import VoteSettings
 from moderation.text.words import joined
 

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from moderation.detect.bundle import HEADS
-from moderation.detect.decide import ACTIONS, Bars
+from moderation.detect.bundle.manifest import HEADS
+from moderation.detect.decide import ACTIONS, ThresholdTable
 from moderation.detect.moderator import Moderator
 from moderation.domain.callers import Communities
 from moderation.domain.cases import Outcome
@@ -146,7 +146,7 @@ class _Trial:
             ] = _BLOCK
             self._reread(columns, self._holding(columns, rows, place, before), scores, floors)
             floors = np.maximum(floors, held)
-            tried[rows] = np.maximum(Bars(rules).severity(scores[rows]), floors[rows])
+            tried[rows] = np.maximum(ThresholdTable(rules).severity(scores[rows]), floors[rows])
             self.outlooks.append(
                 Outlook(
                     place, scores[rows], floors[rows], outcomes[rows], len(all_rows) - len(rows)

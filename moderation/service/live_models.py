@@ -5,7 +5,8 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from moderation.detect.bundle import MANIFEST, Bundle
+from moderation.detect.bundle.folder import Bundle
+from moderation.detect.bundle.names import MANIFEST
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import BundleError, ModerationError, cause_of
 from moderation.domain.models import Deployed, Lineup

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from moderation.detect.bundle import Bundle
+from moderation.detect.bundle.folder import Bundle
 from moderation.detect.moderator import Moderator
 from moderation.domain.audit import Entry, Event
 from moderation.domain.callers import Communities

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from moderation.detect.decide import ACTIONS, Bars
+from moderation.detect.decide import ACTIONS, ThresholdTable
 from moderation.detect.runtime import Floats
 from moderation.domain.cases import Outcome
 from moderation.domain.policy import Place, Policy, Threshold, Thresholds
@@ -65,7 +65,7 @@ def suggest(posts: Sequence[Outlook], policy: Policy, goal: Goal, days: float) -
         except ValueError:
             return None  # an override blocks from below this bar
         flagged = reviews = 0.0
-        bars = {place: Bars(rules) for place, rules in moved.rules.items()}
+        bars = {place: ThresholdTable(rules) for place, rules in moved.rules.items()}
         for part, weights in zip(posts, harmless, strict=True):
             severities = np.maximum(bars[part.place].severity(part.scores), part.floors)
             flagged += weights[severities > 0].sum()

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from moderation.detect.decide import Bars
+from moderation.detect.decide import ThresholdTable
 from moderation.domain.bodies import Text
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_BATCH_POSTS
@@ -61,7 +61,7 @@ def moderate(body: Moderations, service: Service, caller: AsAnyone) -> dict[str,
     texts = body.texts()
     service.count_texts(caller, texts)
     verdicts = moderator.check(texts, community=community)
-    bars = Bars(moderator.policy.rules_at(community, ""))
+    bars = ThresholdTable(moderator.policy.rules_at(community, ""))
     return {
         "id": f"modr-{secrets.token_hex(16)}",
         "model": f"moderation-{moderator.model_version}",
@@ -69,7 +69,7 @@ def moderate(body: Moderations, service: Service, caller: AsAnyone) -> dict[str,
     }
 
 
-def _result(verdict: Verdict, bars: Bars) -> dict[str, Any]:
+def _result(verdict: Verdict, bars: ThresholdTable) -> dict[str, Any]:
     reached = {category for category, action in bars.actions(verdict).items() if action != "allow"}
     return {
         "flagged": verdict.flagged,

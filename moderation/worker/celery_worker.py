@@ -10,7 +10,7 @@ from typing import Any
 
 from celery import bootsteps, signals
 
-from moderation.detect.bundle import Bundle
+from moderation.detect.bundle.folder import Bundle
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import ConfigError, StoreError
 from moderation.service.judge import Judge

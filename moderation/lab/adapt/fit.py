@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
 
-from moderation.detect.bundle import HEADS
-from moderation.detect.classify import Assessment
-from moderation.detect.correction import Correction, logit_features, terms
+from moderation.detect.bundle.manifest import HEADS
+from moderation.detect.classify.classifier import Assessment
+from moderation.detect.classify.correction import Correction, logit_features, terms
 from moderation.detect.runtime import Floats, sigmoid
 
 _RIDGE = 0.01

@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from moderation.detect.bundle import CORRECTION, FORMAT, MANIFEST, Bundle
-from moderation.detect.classify import Assessment
-from moderation.detect.correction import Correction
+from moderation.detect.bundle.folder import Bundle
+from moderation.detect.bundle.manifest import FORMAT
+from moderation.detect.bundle.names import CORRECTION, MANIFEST
+from moderation.detect.classify.classifier import Assessment
+from moderation.detect.classify.correction import Correction
 from moderation.detect.model import Model
 from moderation.detect.moderator import Moderator
 from moderation.detect.runtime import in_threads, thread_count
@@ -25,7 +27,7 @@ from moderation.lab.adapt.fit import fit
 from moderation.lab.adapt.page import render
 from moderation.lab.adapt.split import split
 from moderation.lab.rows import Row
-from moderation.lab.training.material import read_messages
+from moderation.lab.training.data.material import read_messages
 from moderation.settings import Settings
 
 REPORT = "report.html"

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from moderation.detect.moderator import Moderator
-from moderation.detect.optional.recipes import Segmented, Target, recipe, textattack
-from moderation.detect.readings import Readings
+from moderation.detect.restore.readings import Readings
+from moderation.detect.vote.recipes import Segmented, Target, recipe, textattack
 from moderation.lab.attack.bugs import Bugs, UnseenBugs
 
 logging.getLogger("jieba").setLevel(logging.WARNING)

@@ -6,9 +6,9 @@ from random import Random
 
 from pypinyin import Style, lazy_pinyin
 
-from moderation.detect.readings import Readings
+from moderation.detect.restore.readings import Readings
 from moderation.lab.stand_ins import FILLERS, stand_ins
-from moderation.lab.training.material import Lexicon
+from moderation.lab.training.data.material import Lexicon
 from moderation.text.respell import SHORTEST_RESPELLED, respell
 from moderation.text.words import is_han
 

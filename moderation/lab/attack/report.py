@@ -8,7 +8,7 @@ from statistics import fmean
 from pydantic import BaseModel
 from tqdm import tqdm
 
-from moderation.detect.bundle import Bundle
+from moderation.detect.bundle.folder import Bundle
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS

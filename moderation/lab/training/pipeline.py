@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from moderation.detect import bundle
+from moderation.detect.bundle import names
+from moderation.detect.bundle.manifest import HEADS
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language
 from moderation.lab.records import Layout
 from moderation.lab.rows import read_rows
-from moderation.lab.training.corpus import (
+from moderation.lab.training.data.corpus import (
     Example,
     as_text,
     draw,
@@ -21,23 +22,27 @@ from moderation.lab.training.corpus import (
     kept_for_good,
     source_name,
 )
-from moderation.lab.training.dictionary import chinese_words
-from moderation.lab.training.distil import new_texts, taught, words_of
-from moderation.lab.training.encoders import Encoder
-from moderation.lab.training.export import export_classifier
-from moderation.lab.training.fit import batched
-from moderation.lab.training.groundwork import Groundwork
+from moderation.lab.training.data.dictionary import chinese_words
+from moderation.lab.training.data.distil import new_texts, taught, words_of
+from moderation.lab.training.data.material import Lexicon
+from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.hardware import fed
-from moderation.lab.training.lessons import surrounded
-from moderation.lab.training.material import Lexicon
-from moderation.lab.training.narrow import narrow
-from moderation.lab.training.networks import ClassifierNetwork
-from moderation.lab.training.pretrained import SecondOpinionNetwork, export_second_opinion
+from moderation.lab.training.networks.encoders import Encoder
+from moderation.lab.training.networks.export import export_classifier
+from moderation.lab.training.networks.fast import ClassifierNetwork
+from moderation.lab.training.networks.pretrained import SecondOpinionNetwork, export_second_opinion
+from moderation.lab.training.networks.prune import narrow
+from moderation.lab.training.networks.teacher import TeacherNetwork, detoxify_scores
 from moderation.lab.training.recipe import Networks, Recipe, Teacher
-from moderation.lab.training.restorers import rows_to_restore, train_one_pass, train_translator
-from moderation.lab.training.seal import COVERED, seal
-from moderation.lab.training.tables import Tables
-from moderation.lab.training.teacher import TeacherNetwork, detoxify_scores
+from moderation.lab.training.stages.fit import batched
+from moderation.lab.training.stages.lessons import surrounded
+from moderation.lab.training.stages.restorers import (
+    rows_to_restore,
+    train_one_pass,
+    train_translator,
+)
+from moderation.lab.training.stages.seal import COVERED, seal
+from moderation.lab.training.stages.setup import TrainingSetup
 
 _NARROWING_ROWS = 3000
 
@@ -55,7 +60,7 @@ class Training:
     def run(self) -> str:
         """Returns the bundle's version."""
         self._claim_folders()
-        self.ground.write(self.out)
+        self.setup.write(self.out)
         encoder = self.train_restorer()
         for teacher in self.recipe.teachers:
             self.consult(teacher, self.train_teacher(teacher))
@@ -82,8 +87,8 @@ class Training:
         return [example for example in self.corpus if not example.held_out]
 
     @cached_property
-    def ground(self) -> Groundwork:
-        return Groundwork(
+    def setup(self) -> TrainingSetup:
+        return TrainingSetup(
             examples=self.examples,
             lexicon=self.lexicon,
             tables=self.tables,
@@ -102,7 +107,7 @@ class Training:
                 words = chinese_words() if language is Language.CHINESE else words_of(own)
                 with kept_for_good():
                     found[language] = own + new_texts(
-                        own, words, self.lexicon, count, self.ground.rng()
+                        own, words, self.lexicon, count, self.setup.rng()
                     )
         return found
 
@@ -110,19 +115,19 @@ class Training:
         """Returns its encoder, if the classifier is to have one like it."""
         networks = self.recipe.networks
         with kept_for_good():
-            drawn = rows_to_restore(self.ground)
+            drawn = rows_to_restore(self.setup)
         if networks.restorer == "translator":
-            train_translator(self.ground, drawn, "translator", self.out)
+            train_translator(self.setup, drawn, "translator", self.out)
         elif networks.restorer == "one-pass":
-            encoder = train_one_pass(self.ground, drawn, "restorer", self.out)
+            encoder = train_one_pass(self.setup, drawn, "restorer", self.out)
             return encoder if networks == Networks(embeddings=networks.embeddings) else None
         return None
 
     def train_teacher(self, teacher: Teacher) -> TeacherNetwork:
         torch.manual_seed(self.recipe.seed)
-        network = TeacherNetwork(teacher.model, len(bundle.HEADS))
+        network = TeacherNetwork(teacher.model, len(HEADS))
         examples = [e for language in teacher.languages for e in self._examples_for(language)]
-        self.ground.fit(
+        self.setup.fit(
             self._name(teacher),
             network,
             self._drawn(examples, teacher.rows),
@@ -142,17 +147,17 @@ class Training:
         torch.manual_seed(self.recipe.seed)
         network = SecondOpinionNetwork(settings)
         one_pass = self.recipe.networks.restorer == "one-pass"
-        restorer = self.ground.restorer(self.out) if one_pass else None
-        lesson = self.ground.lessons.second_opinion(network.tokenizer, restorer)
+        restorer = self.setup.restorer(self.out) if one_pass else None
+        lesson = self.setup.lessons.second_opinion(network.tokenizer, restorer)
         words, rate = self.recipe.batch_words, settings.learning_rate
 
         def learn(name: str, rows: int) -> None:
             drawn = self._drawn(examples, rows)
-            self.ground.fit(name, network, drawn, lesson, words=words, learning_rate=rate)
+            self.setup.fit(name, network, drawn, lesson, words=words, learning_rate=rate)
 
         learn(f"second-opinion-{language}", settings.rows)
         if settings.narrowed:
-            rng = self.ground.rng()
+            rng = self.setup.rng()
             sample = batched(self._drawn(examples, _NARROWING_ROWS), words, rng)
             texts = fed(lambda at: lesson.show(sample[at], rng)[:2], range(len(sample)))
             narrow(network, settings.narrowed, list(texts))
@@ -163,14 +168,14 @@ class Training:
         torch.manual_seed(self.recipe.seed)
         # Restoring has taught its encoder which words go together, as pretraining would.
         network = ClassifierNetwork(
-            encoder or Encoder(self.ground.embeddings(), self.recipe.networks)
+            encoder or Encoder(self.setup.embeddings(), self.recipe.networks)
         )
         examples = [example for language in COVERED for example in self._taught_examples[language]]
-        self.ground.fit(
+        self.setup.fit(
             "classifier",
             network,
             self._drawn(examples, self.recipe.classifier_rows),
-            self.ground.lessons.classifier(),
+            self.setup.lessons.classifier(),
             words=self.recipe.batch_words,
             learning_rate=2e-3,
         )
@@ -192,7 +197,7 @@ class Training:
     def _drawn(self, examples: Sequence[Example], rows: int) -> list[Example]:
         # A long row costs more time and teaches no more.
         weights = [example.weight * min(1, 50 / len(example.words)) for example in examples]
-        rng = self.ground.rng()
+        rng = self.setup.rng()
         with kept_for_good():
             return surrounded(draw(examples, weights, rows, rng), rng)
 
@@ -211,7 +216,7 @@ class Training:
         """Refuse to write over a finished bundle, or to resume another run's checkpoints."""
         if not self.files:
             raise InputError("there are no files to train on")
-        if (self.out / bundle.MANIFEST).exists():
+        if (self.out / names.MANIFEST).exists():
             raise InputError(f"{self.out} holds a finished bundle: name another folder")
         record = self.work / "run.txt"
         try:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from moderation.detect.bundle import Cascade
+from moderation.detect.bundle.manifest import Cascade
 from moderation.domain.verdicts import Category, Language
 from moderation.settings import parse_toml, read_text, validated
 
@@ -25,7 +25,7 @@ class Teacher(BaseModel, frozen=True, extra="forbid"):
     rows: PositiveInt
 
 
-class Narrowing(BaseModel, frozen=True, extra="forbid"):
+class Pruning(BaseModel, frozen=True, extra="forbid"):
     heads: list[PositiveInt]
     neurons: list[PositiveInt]
     rows: PositiveInt
@@ -36,7 +36,7 @@ class Pretrained(BaseModel, frozen=True, extra="forbid"):
     layers: PositiveInt
     learning_rate: PositiveFloat
     rows: NonNegativeInt  # 0 leaves this second opinion out of the bundle
-    narrowed: Narrowing | None = None
+    narrowed: Pruning | None = None
 
     @model_validator(mode="after")
     def _a_size_a_layer(self) -> Self:

@@ -1,0 +1,1 @@
+"""Score restored text by meaning, sound and shape."""

@@ -1,0 +1,124 @@
+"""Score windows of words: the fast multimodal network first, a transformer where it doubts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from moderation.detect.bundle import names
+from moderation.detect.bundle.folder import Bundle
+from moderation.detect.bundle.manifest import HEADS
+from moderation.detect.bundle.vocabulary import Vocabulary
+from moderation.detect.classify.second_opinion import SecondOpinions
+from moderation.detect.restore.restoration import Restoration
+from moderation.detect.runtime import Floats, Network, sigmoid
+from moderation.detect.windows import SPARE, by_length, windows
+from moderation.domain.verdicts import Language
+from moderation.text.words import is_han
+
+# A long post's other doubtful windows keep their fast scores, which are lower than these.
+_SECOND_OPINIONS_A_POST = 8
+
+
+@dataclass(kw_only=True, slots=True)
+class Assessment:
+    """What the classifiers make of one window of a post."""
+
+    places: slice
+    keys: Sequence[str]
+    language: Language
+    fast: Floats  # the fast network's logits, one for each of HEADS
+    evidence: Floats  # for each word, the logit that it is what makes the window harmful
+    logits: Floats  # calibrated, with the second opinion if one was asked
+
+
+class Classifier:
+    def __init__(self, model: Bundle, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._manifest = model.manifest
+        self._doubt = [np.log(score / (1 - score)) for score in model.manifest.cascade.doubt]
+        self._network = Network(model.read(names.CLASSIFIER))
+        self._second_opinions = SecondOpinions(model)
+        self._correction = model.correction()
+
+    def assess(self, posts: Sequence[Restoration]) -> list[list[Assessment]]:
+        """For each post, an assessment of each window."""
+        assessed = self.uncorrected(posts)
+        if self._correction:
+            for window in chain.from_iterable(assessed):
+                shift, by_word = self._correction.shift(window.keys, window.language, window.logits)
+                window.logits = window.logits + shift
+                window.evidence = window.evidence + by_word
+        return assessed
+
+    def uncorrected(self, posts: Sequence[Restoration]) -> list[list[Assessment]]:
+        """What the networks say, before an adapted bundle corrects it."""
+        assessed = self.first_pass([[word.key for word in post.words] for post in posts])
+        for post, found in zip(posts, assessed, strict=True):
+            for window in self._doubtful(post, found):
+                blended = self.blend(window, post.disguised[window.places])
+                if blended is not None:
+                    window.logits = self._manifest.calibration[window.language].blended.apply(
+                        blended
+                    )
+        return assessed
+
+    def first_pass(self, posts: Sequence[Sequence[str]]) -> list[list[Assessment]]:
+        parts = [(post, part) for post, keys in enumerate(posts) for part in windows(len(keys))]
+        texts = [posts[post][part.start : part.stop] for post, part in parts]
+        assessed: list[list[Assessment]] = [[] for _ in posts]
+        for (post, part), keys, fast, evidence in zip(parts, texts, *self.read(texts), strict=True):
+            language = Language.CHINESE if any(map(is_han, keys)) else Language.ENGLISH
+            logits = self._manifest.calibration[language].fast.apply(fast)
+            assessed[post].append(
+                Assessment(
+                    places=slice(part.start, part.stop),
+                    keys=keys,
+                    language=language,
+                    fast=fast,
+                    evidence=evidence,
+                    logits=logits,
+                )
+            )
+        return assessed
+
+    def read(self, texts: Sequence[Sequence[str]]) -> tuple[Floats, list[Floats]]:
+        """The fast network alone: its logits for each text, and its evidence for each word."""
+        logits = np.empty((len(texts), len(HEADS)))
+        evidence: list[Floats] = [np.empty(0)] * len(texts)
+        for batch in by_length([len(keys) for keys in texts], spare=SPARE):
+            features = self._vocabulary.encode([texts[index] for index in batch])
+            logits[batch], by_word = self._network(features=features)
+            for row, index in enumerate(batch):
+                evidence[index] = by_word[row, : len(texts[index])]
+        return logits, evidence
+
+    def blend(self, window: Assessment, disguised: Sequence[bool]) -> Floats | None:
+        """Both classifiers' logits together, not yet calibrated; None with no second opinion."""
+        share = self._manifest.cascade.second_opinion_share
+        worst = window.keys[int(window.evidence.argmax())]
+        opinion = self._second_opinions.ask(window.keys, disguised, worst)
+        return None if opinion is None else share * opinion + (1 - share) * window.fast
+
+    def _doubtful(self, post: Restoration, assessed: list[Assessment]) -> list[Assessment]:
+        """A low score settles nothing in a disguised window: that is what a disguise is for."""
+        low, high = self._doubt
+        doubtful = [
+            window
+            for window in assessed
+            if window.logits[0] < high
+            and (window.logits[0] >= low or any(post.disguised[window.places]))
+        ]
+        return sorted(doubtful, key=lambda window: -window.logits[0])[:_SECOND_OPINIONS_A_POST]
+
+
+def to_scores(logits: Floats) -> Floats:
+    """Scores for HEADS, along the last axis.
+
+    The likeliest category gets the whole harmful score and the others their share of it. A post
+    that is surely harmful then reaches a threshold even when its kind of harm is unclear.
+    """
+    scores = sigmoid(logits)
+    scores[..., 1:] *= scores[..., :1] / scores[..., 1:].max(-1, keepdims=True)
+    return scores

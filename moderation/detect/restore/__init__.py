@@ -1,0 +1,1 @@
+"""Undo disguises: TextShield's first stage."""

@@ -1,0 +1,121 @@
+"""A post with its disguises undone, whichever restorer did it."""
+
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moderation.detect.bundle.vocabulary import Ids
+from moderation.detect.restore.readings import KEEP
+from moderation.text.fold import Folded
+from moderation.text.script import is_traditional, traditional
+from moderation.text.words import Word, is_han, is_latin
+
+SUSPECT = 0.4  # a word looks disguised when its chance of standing for another is above this
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Restoration:
+    """Positions are those of the folded text."""
+
+    folded: Folded
+    written: list[Word]
+    words: list[Word]  # with their disguises undone
+    sources: Sequence[int]  # for each of `words`, its row in `readings` and `chances`
+    readings: Ids
+    chances: NDArray[np.float32]
+    disguised: list[bool]  # for each of `words`: it was changed, or nearly, or follows filler
+    edits: list[Edit]
+
+    def text(self) -> str:
+        """In the writer's own script, which is no disguise."""
+        written = self.folded.unsimplified
+        in_traditional = written is not None and is_traditional(written)
+        text = written if written and in_traditional else self.folded.text
+        pieces: list[str] = []
+        done = 0
+        for start, end, replacement in self.edits:
+            between = text[done:start]
+            # Pinyin needs spaces, and the characters that it stands for do not.
+            if not (between == " " and pieces and _both_han(pieces[-1], replacement)):
+                pieces.append(between)
+            pieces.append(traditional(replacement) if in_traditional else replacement)
+            done = end
+        return "".join(pieces) + text[done:]
+
+    def without(self, positions: Container[int]) -> "Restoration":
+        """Leave the words at `positions` as they were written, and hide them from classifiers."""
+        kept = [word.start not in positions for word in self.words]
+        return replace(
+            self,
+            words=list(compress(self.words, kept)),
+            sources=list(compress(self.sources, kept)),
+            disguised=list(compress(self.disguised, kept)),
+            edits=[edit for edit in self.edits if edit.start not in positions],
+        )
+
+    def disguises(self) -> list[tuple[int, int]]:
+        """The stretches that folding or the restorer changed."""
+        changed = [(edit.start, edit.end) for edit in self.edits]
+        if self.folded.text != self.folded.original:
+            changed += [
+                (word.start, word.end)
+                for word in self.words
+                if self.folded.was_disguised(word.start, word.end)
+            ]
+        return changed
+
+
+def restoration(
+    folded: Folded,
+    written: list[Word],
+    readings: Ids,
+    chances: NDArray[np.float32],
+    chosen: Iterable[tuple[int, Word]],
+) -> Restoration:
+    """`chosen` gives each word's place in `written` and its reading: an empty key if deleted."""
+    suspects = (chances[:, KEEP] < 1 - SUSPECT).tolist()
+    words, sources, disguised, edits = [], [], [], []
+    after_filler = False
+    for place, word in chosen:
+        was_spaced = word.end - word.start > len(word.key) and is_latin(word.key)
+        changed = was_spaced or word is not written[place]
+        if changed:
+            cased = _cased_like(folded.text[word.start : word.end], word.key)
+            edits.append(Edit(word.start, word.end, cased))
+        # "sb" stands for 傻逼, which the classifier reads as two words.
+        apart = changed and (not word.key or is_han(word.key))
+        for part in [word._replace(key=key) for key in word.key] if apart else [word]:
+            words.append(part)
+            sources.append(place)
+            disguised.append(changed or after_filler or suspects[place])
+        after_filler = not word.key
+    return Restoration(
+        folded=folded,
+        written=written,
+        words=words,
+        sources=sources,
+        readings=readings,
+        chances=chances,
+        disguised=disguised,
+        edits=edits,
+    )
+
+
+def _both_han(before: str, after: str) -> bool:
+    return bool(before and after) and is_han(before[-1]) and is_han(after)
+
+
+def _cased_like(written: str, key: str) -> str:
+    if written.isupper():
+        return key.upper()
+    return key.capitalize() if written[0].isupper() else key

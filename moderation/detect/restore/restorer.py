@@ -1,0 +1,83 @@
+"""TextShield's first stage: undo disguises, by choosing a reading for every word in one pass."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from moderation.detect.bundle.vocabulary import Ids
+from moderation.detect.restore.readings import DELETE, JOIN, KEEP, SLOTS, Readings, join_end
+from moderation.detect.restore.restoration import Restoration, restoration
+from moderation.detect.restore.word_pairs import WordPairs
+from moderation.detect.runtime import Network
+from moderation.detect.windows import OVERLAP, SPARE, by_length, windows
+from moderation.text.fold import fold
+from moderation.text.words import Word, split_words
+
+_LIKELY = 0.5
+
+
+class Restorer:
+    def __init__(
+        self, network: bytes, readings: Readings, word_pairs: WordPairs, confidence: float
+    ) -> None:
+        self._readings = readings
+        self._network = Network(network)
+        self._word_pairs = word_pairs
+        self._confidence = confidence
+
+    def restore(self, texts: Sequence[str]) -> list[Restoration]:
+        folded = [fold(text) for text in texts]
+        written = [split_words(each.text, self._readings.vocabulary.ids) for each in folded]
+        # All the words stand in one array, with an empty row before and after each text.
+        *starts, end = accumulate((len(words) + 1 for words in written), initial=1)
+        readings, chances = np.zeros((end, SLOTS), np.int32), np.zeros((end, SLOTS), np.float32)
+        chances[:, KEEP] = 1
+        parts = [(text, part) for text, words in enumerate(written) for part in windows(len(words))]
+        for batch in by_length([len(part) for _, part in parts], spare=SPARE):
+            chosen = [parts[index] for index in batch]
+            slots, scored = self._score([written[text][p.start : p.stop] for text, p in chosen])
+            for row, (text, part) in enumerate(chosen):
+                # A later window takes over only where it sees a word's whole context.
+                taken = slice(OVERLAP // 2 if part.start else 0, len(part))
+                rows = slice(starts[text] + part.start + taken.start, starts[text] + part.stop)
+                readings[rows], chances[rows] = slots[row, taken], scored[row, taken]
+        self._word_pairs.rescore(readings, chances)
+        choices = self._choose(chances)
+        return [
+            restoration(each, words, own, chances[rows], self._chosen(words, own, choices[rows]))
+            for each, words, start in zip(folded, written, starts, strict=True)
+            for rows in [slice(start, start + len(words))]
+            for own in [readings[rows]]
+        ]
+
+    def _choose(self, chances: NDArray[np.float32]) -> list[int]:
+        """Disguises come in runs, so beside a sure one a likely reading is enough."""
+        best, chance = chances.argmax(1), chances.max(1)
+        sure = (chance >= self._confidence) & (best != KEEP)
+        beside = (np.roll(sure, 1) | np.roll(sure, -1)) & (chance >= _LIKELY)
+        choices: list[int] = np.where(sure | beside, best, KEEP).tolist()
+        return choices
+
+    def _score(self, texts: list[list[Word]]) -> tuple[Ids, NDArray[np.float32]]:
+        features = self._readings.vocabulary.encode([[word.key for word in t] for t in texts])
+        slots = self._readings.encode(texts)
+        [log_chances] = self._network(features=features, readings=slots)
+        return slots, np.exp(log_chances)
+
+    def _chosen(
+        self, written: list[Word], readings: Ids, choices: list[int]
+    ) -> Iterator[tuple[int, Word]]:
+        taken = -1
+        for place, (word, choice) in enumerate(zip(written, choices, strict=True)):
+            if place <= taken:
+                continue
+            if choice == KEEP:
+                yield place, word
+            elif choice == DELETE:
+                yield place, word._replace(key="")
+            else:
+                taken = join_end(written, place) if choice == JOIN else place
+                key = self._readings.word(readings[place, choice])
+                yield place, word._replace(key=key, end=written[taken].end)

@@ -1,0 +1,1 @@
+"""Find what an admin has listed."""

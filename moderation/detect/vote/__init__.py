@@ -1,0 +1,1 @@
+"""Check whether a post was crafted to slip past."""

@@ -1,0 +1,1 @@
+"""The texts, labels and tables that training reads."""

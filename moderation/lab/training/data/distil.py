@@ -1,0 +1,92 @@
+"""Pass on what the teachers know.
+
+On the labelled rows a teacher only repeats the labels. Its pretrained knowledge shows on text that
+it was not trained on, so rows are cut and recombined (after Tang et al., 2019), and words from a
+dictionary are put into them.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from moderation.lab.training.data.corpus import Example, draw, targets_of
+from moderation.lab.training.data.material import Lexicon
+from moderation.text.words import Word, split_words
+
+_LENGTHS = (6, 9, 12, 16, 20, 28, 44)  # words
+_WITH_NEW_WORD = 0.3
+_NEW_WEIGHT = 1.3  # of all the new texts, against all the rows
+_LABEL_SHARE = 0.4  # of a row's own label, against the teachers'
+_SUREST = 6.0  # a logit: telling surer texts apart would only use up a small network
+
+
+def new_texts(
+    examples: Sequence[Example],
+    dictionary: Mapping[str, int],
+    lexicon: Lexicon,
+    count: int,
+    rng: Random,
+) -> list[Example]:
+    """They have no labels yet."""
+    weights = [example.weight for example in examples]
+    drawn, weight = draw(examples, weights, count, rng), _NEW_WEIGHT * sum(weights) / count
+    # Flattened counts reach rare words without drowning in them.
+    entries = rng.choices(list(dictionary), [uses**0.35 for uses in dictionary.values()], k=count)
+    unknown = (np.nan,) * len(drawn[0].targets)
+    texts = []
+    for example, entry in zip(drawn, entries, strict=True):
+        words = _stretch(example.words, rng.choice(_LENGTHS), rng)
+        if rng.random() < _WITH_NEW_WORD:
+            words = with_word(words, split_words(entry, {}), lexicon, rng)
+        elif len(words) == len(example.words) or rng.random() < 0.4:
+            words = _recombined(words, rng.choice(drawn).words, rng)
+        texts.append(replace(example, words=words, targets=unknown, weight=weight))
+    return texts
+
+
+def words_of(examples: Sequence[Example]) -> Counter[str]:
+    return Counter(word.key for e in examples for word in e.words if word.key.isalpha())
+
+
+def taught(examples: Sequence[Example], opinions: Sequence[NDArray[np.float32]]) -> list[Example]:
+    """The examples with the teachers' mean logits, drawn towards the labels that they have."""
+    teachers = np.mean(opinions, 0).clip(-_SUREST, _SUREST)
+    labels = logit(targets_of(examples)).clip(-_SUREST, _SUREST)
+    targets = expit(teachers + _LABEL_SHARE * np.nan_to_num(labels - teachers)).tolist()
+    return [replace(e, targets=tuple(row)) for e, row in zip(examples, targets, strict=True)]
+
+
+def with_word(words: list[Word], new: list[Word], lexicon: Lexicon, rng: Random) -> list[Word]:
+    """A word shows best what it means in a short text, in the place of a telling word."""
+    words = _stretch(words, rng.choice([0, 4, 8, 12, 16]), rng)
+    start = rng.randint(0, len(words))
+    places = [found for found, _ in lexicon.find(words)] or [range(start, start + len(new))]
+    place = rng.choice(places)
+    return _spliced(words[: place.start], new, words[place.stop :])
+
+
+def _recombined(words: list[Word], other: list[Word], rng: Random) -> list[Word]:
+    """With a few words, or the whole end, taken from `other`."""
+    cut, length = rng.randint(0, len(words)), rng.randint(1, 4)
+    if rng.random() < 0.4:
+        return _spliced(words[:cut], other[-rng.randint(2, 12) :])
+    return _spliced(words[:cut], _stretch(other, length, rng), words[cut + length :])
+
+
+def _spliced(*parts: list[Word]) -> list[Word]:
+    """Words in letters stand apart where two parts meet, and all others touch."""
+    words: list[Word] = []
+    for first, *rest in filter(None, parts):
+        apart = bool(words) and words[-1].key.isascii() and first.key.isascii()
+        words += [first._replace(start=words[-1].end + apart) if words else first, *rest]
+    return words
+
+
+def _stretch(words: list[Word], length: int, rng: Random) -> list[Word]:
+    start = rng.randint(0, max(0, len(words) - length))
+    return words[start : start + length]

@@ -1,0 +1,93 @@
+"""The project's own model-written messages and lexicon; see `lab/material/README.md`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from random import Random
+
+from moderation.domain.verdicts import Category
+from moderation.text.fold import fold
+from moderation.text.words import Word, is_han, split_words
+
+MATERIAL = Path(__file__).parents[2] / "material"
+_ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
+_LONGEST_ENTRY = 6  # words
+
+
+@dataclass(frozen=True, kw_only=True)
+class Template:
+    template: str
+    category: Category | None
+    foreign: bool
+
+    def expand(self, rng: Random) -> str:
+        text = _ALTERNATIVES.sub(lambda group: rng.choice(group[1].split("|")), self.template)
+        group, member = rng.choice(_groups())
+        return text.replace("<group>", group).replace("<member>", member)
+
+
+@cache
+def _groups() -> list[list[str]]:
+    lines = (MATERIAL / "groups.tsv").read_text(encoding="utf-8").splitlines()
+    return [line.split("\t") for line in lines]
+
+
+def read_messages() -> Iterator[Template]:
+    for path in sorted(MATERIAL.glob("messages/*/*/*.txt")):
+        language, label = path.parts[-3:-1]
+        category = None if label == "harmless" else Category(label)
+        for line in path.read_text(encoding="utf-8").splitlines():
+            yield Template(template=line, category=category, foreign=language == "other")
+
+
+class Lexicon:
+    """Words that are telling of a category, and how people respell them."""
+
+    def __init__(self) -> None:
+        self.categories: dict[str, set[Category]] = {}
+        self.respellings: dict[str, list[str]] = {}
+        for path in sorted(MATERIAL.glob("lexicon/*/*.txt")):
+            for line in path.read_text(encoding="utf-8").lower().splitlines():
+                word, _, respellings = line.partition("\t")
+                self.categories.setdefault(word, set()).add(Category(path.stem))
+                self.respellings.setdefault(word, []).extend(filter(None, respellings.split("|")))
+        self._by_keys = {tuple(keys_of(word)): word for word in self.categories}
+        self._first_keys = {keys[0] for keys in self._by_keys}
+        # One character alone, or a respelling that is an entry too, says too little.
+        self._plain = {
+            written: word
+            for word, respellings in self.respellings.items()
+            for written in respellings
+            if len(written) == len(word) > 1
+            and all(map(is_han, written + word))
+            and written not in self.categories
+        }
+
+    def undisguised(self, words: list[Word]) -> list[Word]:
+        """A harmful text with the listed Chinese respellings put right."""
+        signs = "".join(word.key if len(word.key) == 1 else " " for word in words)
+        plain = list(words)
+        for start in range(len(signs)):
+            for end in range(start + 2, min(len(signs), start + 4) + 1):
+                for place, key in enumerate(self._plain.get(signs[start:end], ""), start):
+                    plain[place] = words[place]._replace(key=key)
+        return plain
+
+    def find(self, words: Sequence[Word]) -> Iterator[tuple[range, str]]:
+        """The places and entries of the longest matches, from left to right."""
+        keys = tuple(word.key for word in words)
+        done = 0
+        for start, key in enumerate(keys):
+            if start < done or key not in self._first_keys:
+                continue
+            for end in range(min(len(keys), start + _LONGEST_ENTRY), start, -1):
+                if entry := self._by_keys.get(keys[start:end]):
+                    yield range(start, end), entry
+                    done = end
+                    break
+
+
+def keys_of(text: str) -> list[str]:
+    return [word.key for word in split_words(fold(text).text, {})]

@@ -1,0 +1,54 @@
+"""The one-pass restorer and the fast classifier."""
+
+from torch import Tensor, nn
+
+from moderation.detect.bundle.manifest import HEADS
+from moderation.detect.bundle.vocabulary import PADDING
+from moderation.detect.restore.relations import RELATIONS
+from moderation.lab.training.networks.encoders import WIDTH, Embeddings, Encoder
+from moderation.lab.training.recipe import Networks
+
+NEVER = -1e4
+_READING_SIZE = 64
+_FILTERS = 256
+
+
+class RestorerNetwork(nn.Module):
+    """Scores each word's readings against its context, in one pass over the text."""
+
+    def __init__(self, embeddings: Embeddings) -> None:
+        super().__init__()
+        self.encoder = Encoder(embeddings, Networks())
+        self.expect = nn.Sequential(
+            nn.Linear(WIDTH, _FILTERS), nn.ReLU(), nn.Linear(_FILTERS, _READING_SIZE + RELATIONS)
+        )
+        meanings = embeddings.meaning.weight.detach()[:, :_READING_SIZE]
+        self.word = nn.Embedding.from_pretrained(meanings * 0.5, freeze=False)
+
+    def forward(self, features: Tensor, readings: Tensor) -> Tensor:
+        """Log-probabilities of shape [text, word, slot]."""
+        word, relation = self.expect(self.encoder(features)).split([_READING_SIZE, RELATIONS], -1)
+        readings = readings.long()
+        fits = (word[..., None, :] @ self.word(readings // RELATIONS).transpose(-1, -2))[..., 0, :]
+        logits: Tensor = 2 * fits + relation.gather(-1, readings % RELATIONS)
+        return logits.masked_fill(readings == 0, NEVER).log_softmax(-1)
+
+
+class ClassifierNetwork(nn.Module):
+    """It pools by maximum, so that no amount of harmless text outweighs a phrase."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.filters = nn.Sequential(nn.Linear(encoder.width, _FILTERS), nn.ReLU())
+        self.head = nn.Sequential(
+            nn.Dropout(0.2), nn.Linear(_FILTERS, WIDTH), nn.ReLU(), nn.Linear(WIDTH, len(HEADS))
+        )
+        self.evidence = nn.Linear(_FILTERS, 1)
+
+    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits [text, HEADS], and the logit that each word is what makes its text harmful."""
+        present = features[..., :1] != PADDING
+        found = self.filters(self.encoder(features)) * present
+        evidence = self.evidence(found).masked_fill(~present, NEVER)
+        return self.head(found.amax(1)), evidence[..., 0]

@@ -1,0 +1,70 @@
+"""How each network's answers are marked. Losses are summed, so that every text counts alike."""
+
+import torch
+from torch import Tensor, nn
+
+from moderation.detect.bundle.vocabulary import PADDING, UNKNOWN
+
+UNMARKED = -100
+_FORGOTTEN = 0.08
+# Softened scores carry the teachers' ranking of the posts that are all but sure.
+_TEMPERATURE = 2.0
+
+
+def translator(network: nn.Module, features: Tensor, meant: Tensor) -> Tensor:
+    meant = nn.functional.pad(meant, (0, 1))
+    # The first padding is the end of the text, which it must write too.
+    marked = nn.functional.pad(meant != PADDING, (1, -1), value=True)
+    chances: Tensor = network(features, meant)
+    return -chances[marked].sum() / 256
+
+
+def restorer(network: nn.Module, features: Tensor, slots: Tensor, answers: Tensor) -> Tensor:
+    chances = network(features, slots).flatten(0, 1)
+    return nn.functional.nll_loss(chances, answers.flatten(), reduction="sum") / 256
+
+
+def plain(network: nn.Module, features: Tensor, targets: Tensor) -> Tensor:
+    return _by_text(network(features)[0], targets).sum() / 64
+
+
+def teacher(network: nn.Module, pieces: Tensor, present: Tensor, targets: Tensor) -> Tensor:
+    return _by_text(network(pieces, present), targets).sum() / 32
+
+
+def classifier(
+    network: nn.Module, features: Tensor, telling: Tensor, targets: Tensor, rows: Tensor
+) -> Tensor:
+    # Forgetting some meanings makes the network lean on sound and shape as well.
+    meanings = features[..., 0]
+    forgotten = torch.rand(meanings.shape, device=meanings.device) < _FORGOTTEN
+    meanings.masked_fill_(forgotten & (meanings != PADDING), UNKNOWN)
+    logits, evidence = network(features)
+    by_word = nn.functional.binary_cross_entropy_with_logits(evidence, telling, reduction="none")
+    losses = _by_text(logits, targets[rows], _TEMPERATURE) + 0.05 * by_word.sum(1)
+    # No source marks the harmful words, so the strongest one is held to the text's label.
+    losses = losses + 0.15 * _by_text(evidence.amax(1, keepdim=True), targets[rows])
+    return _worst(losses, rows, len(targets)) / 64
+
+
+def second_opinion(
+    network: nn.Module, pieces: Tensor, marks: Tensor, targets: Tensor, rows: Tensor
+) -> Tensor:
+    losses = _by_text(network(pieces, marks), targets[rows], _TEMPERATURE)
+    return _worst(losses, rows, len(targets)) / 32
+
+
+def _by_text(logits: Tensor, targets: Tensor, temperature: float = 1) -> Tensor:
+    """Cross-entropy over the targets that both are known and have a logit."""
+    logits, targets = logits[:, : targets.shape[1]].float(), targets[:, : logits.shape[1]]
+    softened = (targets.nan_to_num().logit() / temperature).sigmoid()
+    losses = nn.functional.binary_cross_entropy_with_logits(
+        logits / temperature, softened, reduction="none"
+    )
+    known = temperature * losses * ~targets.isnan()
+    return known[:, 0] + 0.4 * known[:, 1:].sum(1)
+
+
+def _worst(losses: Tensor, rows: Tensor, count: int) -> Tensor:
+    """Of the texts that show one row, only the worst counts: an attacker would choose that one."""
+    return losses.new_zeros(count).scatter_reduce(0, rows, losses, "amax").sum()

@@ -1,0 +1,115 @@
+"""Pretrained transformers: the second opinions, and the first meaning vectors."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+from torch import Tensor, nn
+from transformers import AutoModel, AutoTokenizer
+
+from moderation.detect.bundle.manifest import HEADS
+from moderation.detect.bundle.names import second_opinion_files
+from moderation.domain.verdicts import Language
+from moderation.lab.training.data.material import keys_of
+from moderation.lab.training.data.word_counts import pronunciations
+from moderation.lab.training.networks.export import export
+from moderation.lab.training.recipe import Pretrained
+from moderation.text.words import is_han
+
+MOST_PIECES = 256
+_SOUND_SCALE = 0.3
+
+
+class SecondOpinionNetwork(nn.Module):
+    """The first layers of a BERT, with only the word pieces that folded text can hold."""
+
+    def __init__(self, settings: Pretrained) -> None:
+        super().__init__()
+        self.bert = AutoModel.from_pretrained(
+            settings.model,
+            num_hidden_layers=settings.layers,
+            add_pooling_layer=False,
+            hidden_dropout_prob=0.0,  # fresh texts and disguises leave little to memorise
+            attention_probs_dropout_prob=0.0,
+        )
+        pieces = AutoTokenizer.from_pretrained(settings.model).get_vocab()
+        kept = sorted(filter(_can_occur, pieces), key=pieces.__getitem__)
+        self.tokenizer = _word_piece_tokenizer(kept)
+        vectors = self.bert.embeddings.word_embeddings.weight[[pieces[piece] for piece in kept]]
+        self.bert.embeddings.word_embeddings = nn.Embedding.from_pretrained(vectors.detach())
+        # BERT's second segment is put to use as the mark of a word that was disguised.
+        segments = self.bert.embeddings.token_type_embeddings.weight.data
+        segments[1] = segments[0]
+        width = self.bert.config.hidden_size
+        # Characters that sound alike share a vector, for the disguises that the restorer misses.
+        syllables = [pronunciations(piece)[:1] or [""] for piece in kept]
+        numbered = torch.from_numpy(np.unique(syllables, return_inverse=True)[1]).flatten()
+        self.syllables = nn.Buffer(numbered, persistent=False)
+        self.sounds = nn.Embedding(int(numbered.max()) + 1, width, padding_idx=0)
+        self.sounds.weight.data *= _SOUND_SCALE * vectors.detach().std()
+        self.attend = nn.Linear(width, 1)
+        self.head = nn.Linear(width, len(HEADS))
+
+    def forward(self, pieces: Tensor, marks: Tensor) -> Tensor:
+        padding = (pieces == 0) * -1e4
+        embeddings = self.bert.embeddings
+        vectors = embeddings.word_embeddings(pieces) + self.sounds(self.syllables[pieces])
+        hidden = embeddings(inputs_embeds=vectors, token_type_ids=marks)
+        for layer in self.bert.encoder.layer:
+            hidden = layer(hidden, padding[:, None, None, :])[0]
+        # Attention, not a mean, so that kind words do not water down one harmful phrase.
+        attention = (self.attend(hidden) + padding[..., None]).softmax(1)
+        logits: Tensor = self.head((attention * hidden).sum(1))
+        return logits
+
+
+def export_second_opinion(network: SecondOpinionNetwork, folder: Path, language: Language) -> None:
+    weights, tokenizer = (folder / name for name in second_opinion_files(language))
+    inputs = {
+        name: (torch.ones(1, 9, dtype=torch.long), [None, "pieces"]) for name in ("pieces", "marks")
+    }
+    export(network, inputs, ["logits"], weights, quantise=["MatMul", "Gather"])
+    network.tokenizer.save(str(tokenizer), pretty=False)
+
+
+def meaning_vectors(
+    words: Sequence[str], others: Tensor, sources: Mapping[Language, Pretrained]
+) -> Tensor:
+    """Each language's pretrained word vectors, cut to the size of `others`, which fill the rest."""
+    vectors, size = others.clone(), others.shape[1]
+    for language, settings in sources.items():
+        network = SecondOpinionNetwork(settings)
+        table = network.bert.embeddings.word_embeddings.weight
+        rows = [
+            row
+            for row, word in enumerate(words)
+            if word[:1].isalpha() and is_han(word) == (language is Language.CHINESE)
+        ]
+        full = torch.stack(
+            [table[network.tokenizer.encode(words[row]).ids[1:-1]].mean(0) for row in rows]
+        )
+        full = nn.functional.normalize(full - full.mean(0))
+        reduced = full @ torch.linalg.svd(full, full_matrices=False).Vh[:size].T
+        vectors[rows, : reduced.shape[1]] = reduced / reduced.std()
+    return vectors
+
+
+def _can_occur(piece: str) -> bool:
+    if piece in ("[PAD]", "[UNK]", "[CLS]", "[SEP]"):
+        return True
+    bare = piece.removeprefix("##") or piece
+    return keys_of(bare) == [bare] and (bare == piece or bare.isascii())
+
+
+def _word_piece_tokenizer(pieces: Sequence[str]) -> Tokenizer:
+    ids = {piece: index for index, piece in enumerate(pieces)}
+    tokenizer = Tokenizer(models.WordPiece(ids, unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(
+        ("[SEP]", ids["[SEP]"]), ("[CLS]", ids["[CLS]"])
+    )
+    tokenizer.enable_truncation(MOST_PIECES)
+    return tokenizer

@@ -1,0 +1,193 @@
+"""What each network is shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from moderation.detect.bundle.vocabulary import UNKNOWN, Ids
+from moderation.detect.classify.second_opinion import to_pieces
+from moderation.detect.restore.readings import DELETE, JOIN, KEEP, Readings
+from moderation.detect.restore.relations import RELATIONS, Relation
+from moderation.detect.restore.restorer import Restorer
+from moderation.detect.windows import WINDOW_WORDS
+from moderation.domain.verdicts import Language
+from moderation.lab.training.data.corpus import Example, as_text, targets_of
+from moderation.lab.training.data.disguise import Disguised, Disguiser
+from moderation.lab.training.data.material import Lexicon
+from moderation.lab.training.hardware import Arrays
+from moderation.lab.training.networks import losses
+from moderation.lab.training.stages.fit import Lesson, most_pieces
+from moderation.text.words import is_han
+
+Examples = Sequence[Example]
+_SURROUNDED = 0.1
+_FALSE_MARKS = 0.003
+_MISSED_BUT_MARKED = 0.4
+_ATTACKED = 0.2  # the share of harmful rows that are disguised several times over
+_ATTEMPTS = 4
+_FILLER = 12  # the most words that a disguise may add
+_REALLY_RESTORED = 0.5
+
+
+@dataclass(frozen=True)
+class Lessons:
+    readings: Readings
+    lexicon: Lexicon
+    disguiser: Disguiser
+
+    def translator(self) -> Lesson[Examples]:
+        def show(batch: Examples, rng: Random) -> Arrays:
+            return self.features(self._to_restore(batch, rng)), self.features(batch)[..., 0]
+
+        return Lesson(show, losses.translator)
+
+    def restorer(self) -> Lesson[Examples]:
+        def show(batch: Examples, rng: Random) -> Arrays:
+            shown = self._to_restore(batch, rng)
+            slots = self.readings.encode([text.words for text in shown])
+            answers = np.full(slots.shape[:2], losses.UNMARKED)
+            for row, (example, text) in enumerate(zip(batch, shown, strict=True)):
+                answers[row, : len(text.words)] = self._answers(text, slots[row])
+                if not example.harmless and example.source != "material":
+                    # Real harmful posts have disguises of their own, with no known answer.
+                    untouched = np.array([meant is None for meant in text.meant])
+                    own = slots[row, : len(untouched)]
+                    suspect = (own[:, KEEP] // RELATIONS == UNKNOWN) & untouched
+                    suspect &= own[:, KEEP] % RELATIONS != Relation.KEEP_NAME
+                    answers[row, : len(untouched)][suspect] = losses.UNMARKED
+            return self.features(shown), slots, answers
+
+        return Lesson(show, losses.restorer)
+
+    def plain(self) -> Lesson[Examples]:
+        """The texts as they are, as TextShield trains its classifiers."""
+        return Lesson(lambda batch, _: (self.features(batch), targets_of(batch)), losses.plain)
+
+    def classifier(self) -> Lesson[Examples]:
+        def show(batch: Examples, rng: Random) -> Arrays:
+            rows, shown = self._attacked(batch, rng, harmful=0.25, harmless=0.3)
+            features = self.features(shown)
+            telling = np.zeros(features.shape[:2], np.float32)
+            for at, (row, text) in enumerate(zip(rows, shown, strict=True)):
+                for found, _ in self.lexicon.find(text.words) if batch[row].harmful else ():
+                    telling[at, found.start : found.stop] = 1
+            return features, telling, targets_of(batch), np.array(rows)
+
+        return Lesson(show, losses.classifier)
+
+    def second_opinion(self, tokenizer: Tokenizer, restorer: Restorer | None) -> Lesson[Examples]:
+        """The real restorer knows these texts too well, so a worse one is imitated in turns."""
+
+        def show(batch: Examples, rng: Random) -> Arrays:
+            # People mostly disguise what would get them caught, so a disguise is some evidence.
+            rows, shown = self._attacked(batch, rng, harmful=0.3, harmless=0.16)
+            if restorer and rng.random() < _REALLY_RESTORED:
+                restored = restorer.restore([as_text(text.words) for text in shown])
+                texts = [([word.key for word in each.words], each.disguised) for each in restored]
+            else:
+                texts = [_half_restored(text, rng) for text in shown]
+            longest = most_pieces(batch) + _FILLER
+            pieces, marks = _padded([to_pieces(tokenizer, *text)[:, :longest] for text in texts])
+            return pieces, marks, targets_of(batch), np.array(rows)
+
+        return Lesson(show, losses.second_opinion)
+
+    def features(self, shown: Sequence[Disguised | Example]) -> Ids:
+        return self.readings.vocabulary.encode([[word.key for word in t.words] for t in shown])
+
+    def _to_restore(self, batch: Examples, rng: Random) -> list[Disguised]:
+        return [self._shown(example, rng, harmful=0.75, harmless=0.4) for example in batch]
+
+    def _attacked(
+        self, batch: Examples, rng: Random, *, harmful: float, harmless: float
+    ) -> tuple[list[int], list[Disguised]]:
+        """Texts to show, and the row of the batch that each stands for."""
+        rows, shown = [], []
+        for row, example in enumerate(batch):
+            attacked = example.harmful and rng.random() < _ATTACKED
+            for chance in [1.0] * _ATTEMPTS if attacked else [harmful]:
+                rows.append(row)
+                shown.append(self._shown(example, rng, harmful=chance, harmless=harmless))
+        return rows, shown
+
+    def _shown(
+        self, example: Example, rng: Random, *, harmful: float, harmless: float
+    ) -> Disguised:
+        """Harmless text is disguised too, or a network would learn that odd spelling is guilt."""
+        chance = harmful if example.harmful else harmless
+        if example.language is Language.OTHER or rng.random() >= chance:
+            return Disguised(example.words, [None] * len(example.words))
+        disguised = self.disguiser.disguise(example.words, rng)
+        # One text full of filler would double the padding of its batch.
+        longest = len(example.words) + _FILLER
+        if example.harmful and len(disguised.words) > longest:
+            return self._shown(example, rng, harmful=min(harmful, 0.9), harmless=harmless)
+        return Disguised(disguised.words[:longest], disguised.meant[:longest])
+
+    def _answers(self, text: Disguised, slots: np.ndarray) -> list[int]:
+        """The slot that undoes each word's disguise, or KEEP where none would."""
+        answers: list[int] = []
+        for place, meant in enumerate(text.meant):
+            answer = KEEP
+            if meant == "":
+                joined = JOIN in answers[-2:]
+                filler = not joined and slots[place, DELETE]
+                answer = DELETE if filler else losses.UNMARKED
+            elif meant is not None and meant in self.readings.vocabulary.ids:
+                words = (slots[place] // RELATIONS).tolist()
+                wanted = self.readings.vocabulary.ids[meant]
+                answer = words.index(wanted) if wanted in words else KEEP
+            answers.append(answer)
+        return answers
+
+
+def _padded(texts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
+    """The results of `to_pieces` as one batch of pieces and one of marks."""
+    batch = np.zeros((2, len(texts), max(text.shape[1] for text in texts)), np.int64)
+    for row, text in enumerate(texts):
+        batch[:, row, : text.shape[1]] = text
+    return batch
+
+
+def _half_restored(text: Disguised, rng: Random) -> tuple[list[str], list[bool]]:
+    """The keys and marks that a restorer would pass on, if it made the mistakes of a real one."""
+    skill = rng.choice([0.1, 0.6, 0.9, 1.0])
+    keys: list[str] = []
+    marks: list[bool] = []
+    after_filler = False
+    for word, meant in zip(text.words, text.meant, strict=True):
+        if meant is None:
+            keys.append(word.key)
+            marks.append(after_filler or rng.random() < _FALSE_MARKS)
+        elif meant and rng.random() < skill:
+            restored = list(meant) if is_han(meant) else [meant]
+            keys += restored
+            marks += [True] * len(restored)
+        elif meant:
+            keys.append(word.key)
+            marks.append(after_filler or rng.random() < _MISSED_BUT_MARKED)
+        after_filler = meant == ""
+    return keys, marks
+
+
+def surrounded(examples: Sequence[Example], rng: Random) -> list[Example]:
+    """Put harmless words around some examples, whose label they must not change."""
+    padding: dict[Language, list[Example]] = {language: [] for language in Language}
+    for example in examples:
+        if example.harmless and len(example.words) < WINDOW_WORDS // 3:
+            padding[example.language].append(example)
+
+    def surround(example: Example) -> Example:
+        others = padding[example.language]
+        if not others or rng.random() >= _SURROUNDED:
+            return example
+        parts = [example, *rng.choices(others, k=rng.choice([1, 2, 3]))]
+        rng.shuffle(parts)
+        words = [word for part in parts for word in part.words]
+        return replace(example, words=words) if len(words) <= WINDOW_WORDS else example
+
+    return [surround(example) for example in examples]

@@ -1,0 +1,62 @@
+"""Train and export the restorer that a recipe names."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from moderation.detect.bundle import names
+from moderation.detect.bundle.vocabulary import FEATURES, PADDING, UNKNOWN
+from moderation.detect.restore.readings import SLOTS
+from moderation.domain.verdicts import Language
+from moderation.lab.training.data.corpus import Example, draw
+from moderation.lab.training.data.distil import with_word
+from moderation.lab.training.networks.encoders import Encoder
+from moderation.lab.training.networks.export import export, word_input
+from moderation.lab.training.networks.fast import RestorerNetwork
+from moderation.lab.training.networks.translator import TranslatorNetwork, export_translator
+from moderation.lab.training.stages.setup import TrainingSetup
+from moderation.text.words import Word, is_han, split_words
+
+_DRILLED = 0.5
+_WRITTEN_WORDS = 5_000  # the translator can only copy the rarer ones
+
+
+def rows_to_restore(setup: TrainingSetup) -> list[Example]:
+    examples, count, rng = setup.undisguised, setup.recipe.restorer_rows, setup.rng()
+    # Chinese needs more of the time: nearly every character has readings to choose between.
+    weights = [e.weight**0.5 * (3 if e.language is Language.CHINESE else 1) for e in examples]
+    drawn = draw(examples, weights, count, rng)
+    # The corpus seldom holds some of the lexicon's words, and they are the ones that are disguised.
+    entries: dict[bool, list[list[Word]]] = {True: [], False: []}
+    for entry in setup.lexicon.categories:
+        entries[is_han(entry)].append(split_words(entry, {}))
+
+    def drilled(example: Example) -> Example:
+        entry = rng.choice(entries[example.language is Language.CHINESE])
+        return replace(example, words=with_word(example.words, entry, setup.lexicon, rng))
+
+    return drawn + [drilled(e) for e in drawn if e.harmful and rng.random() < _DRILLED]
+
+
+def train_one_pass(setup: TrainingSetup, drawn: Sequence[Example], name: str, out: Path) -> Encoder:
+    network, words = RestorerNetwork(setup.embeddings()), setup.recipe.batch_words
+    setup.fit(name, network, drawn, setup.lessons.restorer(), words=words, learning_rate=3e-3)
+    inputs = {"features": word_input(FEATURES), "readings": word_input(SLOTS)}
+    export(network, inputs, ["chances"], out / names.RESTORER, quantise=["Gather"])
+    return network.encoder
+
+
+def train_translator(setup: TrainingSetup, drawn: Sequence[Example], name: str, out: Path) -> None:
+    vocabulary = setup.vocabulary
+    uses = Counter(
+        word.key for example in drawn for word in example.words if word.key in vocabulary.ids
+    )
+    written = ["", "", *(key for key, _ in uses.most_common(_WRITTEN_WORDS))]
+    outputs = torch.from_numpy(vocabulary.encode([written])[0])
+    outputs[:2, 0] = torch.tensor([PADDING, UNKNOWN])
+    network, words = TranslatorNetwork(setup.embeddings(), outputs), setup.recipe.batch_words // 2
+    setup.fit(name, network, drawn, setup.lessons.translator(), words=words, learning_rate=3e-3)
+    export_translator(network, out)
