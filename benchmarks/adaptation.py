@@ -12,9 +12,9 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from moderation import Category, Moderator
+from moderation.files.records import Layout
+from moderation.files.rows import Row, append_rows, read_rows
 from moderation.lab.evaluate import Figures, evaluate_file
-from moderation.lab.records import Layout
-from moderation.lab.rows import Row, append_rows, read_rows
 from moderation.settings import Settings
 
 TRIALS = ("en-game-chat", "zh-harm")
@@ -59,8 +59,8 @@ def main(folder: Path) -> None:
             start = time.perf_counter()
             train = [sys.executable, "-m", "moderation", "train", sheet, "--out", out]
             # Its report quotes rows, and only its last lines are wanted here.
-            finding = subprocess.check_output(train, text=True).splitlines()[-4]
-            print(f"{name}: trained in {time.perf_counter() - start:.0f} s. {finding}")
+            conclusion = subprocess.check_output(train, text=True).splitlines()[-4]
+            print(f"{name}: trained in {time.perf_counter() - start:.0f} s. {conclusion}")
             adapted = Moderator(Settings(model=out))
             show("its other rows", measure(shipped, rest), measure(adapted, rest))
             for path in files:

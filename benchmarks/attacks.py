@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
+from moderation.files.rows import read_rows
 from moderation.lab.attack.report import attack_rows
-from moderation.lab.rows import read_rows
 from moderation.settings import Settings
 
 FILES = ("en-social", "zh-abuse", "zh-harm")

@@ -10,7 +10,7 @@ from functools import cache
 import psycopg
 from celery import Celery
 
-from tests import servers
+from tests.support import servers
 
 PEER = "unitary/toxic-bert"
 app = Celery("baseline", broker=os.environ.get("BASELINE_BROKER"))

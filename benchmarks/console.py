@@ -18,13 +18,13 @@ import sqlalchemy as sa
 
 from benchmarks.workloads import workload
 from moderation import Moderator
-from moderation.domain.cases import Choice, Outcome
 from moderation.domain.policy import Policy
-from moderation.service.sign_in import invite
+from moderation.domain.review.cases import Choice, Outcome
+from moderation.service.accounts.sign_in import invite
 from moderation.settings import Settings
 from moderation.store import schema
 from moderation.store.database import Database
-from tests import acts, servers
+from tests.support import acts, servers
 
 JUDGED, COPIES, DAYS = 4_000, 250, 30
 CANDIDATE = """
@@ -48,21 +48,21 @@ def fill(database: Database, folder: Path) -> None:
     for case in list(iter(review.claim, None)):
         if rng.random() < 2 / 3:
             review.decide_case(case.id, Choice(outcome=rng.choice(list(Outcome))))
-    with database.writing() as connection:
-        connection.execute(schema.cases.update().values(claimed_by=None, claimed_until=None))
+    with database.writing() as db:
+        db.execute(schema.cases.update().values(claimed_by=None, claimed_until=None))
         for copy in range(1, COPIES):
-            copy_rows(connection, copy)
+            copy_rows(db, copy)
         for day in range(1, DAYS):
             columns = [sa.literal(datetime.now(UTC).date() - timedelta(day)), *schema.tallies.c[1:]]
             today = sa.select(*columns).where(schema.tallies.c.day == datetime.now(UTC).date())
-            connection.execute(schema.tallies.insert().from_select(schema.tallies.c.keys(), today))
-        if connection.dialect.name == "postgresql":
+            db.execute(schema.tallies.insert().from_select(schema.tallies.c.keys(), today))
+        if db.dialect.name == "postgresql":
             for table in ("revisions", "decisions", "audit"):
-                connection.exec_driver_sql(f"SELECT setval('{table}_id_seq', {JUDGED * COPIES})")
-            connection.exec_driver_sql("ANALYZE")  # as its autovacuum would have
+                db.exec_driver_sql(f"SELECT setval('{table}_id_seq', {JUDGED * COPIES})")
+            db.exec_driver_sql("ANALYZE")  # as its autovacuum would have
 
 
-def copy_rows(connection: sa.Connection, copy: int) -> None:
+def copy_rows(db: sa.Connection, copy: int) -> None:
     at = datetime.now(UTC) - timedelta(days=DAYS * (1 - copy / COPIES))
 
     def changed(column: sa.Column) -> sa.ColumnElement:
@@ -78,7 +78,7 @@ def copy_rows(connection: sa.Connection, copy: int) -> None:
         [key] = table.primary_key
         originals = key < "x" if isinstance(key.type, sa.Text) else key <= JUDGED
         rows = sa.select(*map(changed, table.c)).where(originals)
-        connection.execute(table.insert().from_select(table.c.keys(), rows))
+        db.execute(table.insert().from_select(table.c.keys(), rows))
 
 
 def report(name: str, request: Callable[[], httpx2.Response], times: int = 20) -> None:

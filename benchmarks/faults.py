@@ -2,7 +2,7 @@
 
 import sys
 
-from tests import faults, servers
+from tests.support import faults, servers
 
 POSTS = 100_000
 SET_UPS = {

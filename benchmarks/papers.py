@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from moderation.cli.train import DEBIAN_FONT
+from moderation.cli.lab.train import DEBIAN_FONT
 from moderation.lab.training.data.corpus import Example
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.tables import Tables

@@ -23,8 +23,8 @@ from benchmarks import baseline
 from benchmarks.console import fill
 from benchmarks.workloads import workload
 from moderation.store.schema import revisions, verdicts
-from tests import load, servers
-from tests.deployment import INLET, Deployment, deployed
+from tests.support import load, servers
+from tests.support.deployment import INLET, Deployment, deployed
 
 Post = dict[str, str]
 SET_UPS = {"embedded": None, "Redis": servers.redis, "RabbitMQ": servers.rabbitmq}

@@ -16,7 +16,7 @@ import torch
 
 from benchmarks import papers
 from moderation.detect.bundle.folder import Bundle
-from moderation.detect.vote.recipes import RecipeVariants, Target, recipe
+from moderation.detect.vote.attacks import AttackVariants, Target, recipe
 from moderation.detect.vote.support import HubClassifier
 from moderation.detect.vote.variants import OwnVariants
 from moderation.domain.policy import VoteSettings
@@ -77,7 +77,7 @@ def report(name: str, target: Model, support: Model, labelled: papers.Labelled, 
     right = [np.mean(np.argmax(model(texts), 1) == labels) for model in (target, support)]
     pairs = attacked(target, labelled, work / f"{name}.json")
     clean, crafted = ([text.split() for text in side] for side in zip(*pairs, strict=True))
-    auxiliaries = {"pwws": RecipeVariants("pwws"), "deepwordbug": RecipeVariants("deepwordbug")}
+    auxiliaries = {"pwws": AttackVariants("pwws"), "deepwordbug": AttackVariants("deepwordbug")}
     rows = []
     for (auxiliary, variants), supports in product(
         {**auxiliaries, "own": OwnVariants(Bundle().readings())}.items(), ([], [support])

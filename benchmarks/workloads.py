@@ -3,7 +3,7 @@
 from pathlib import Path
 from random import Random
 
-from moderation.lab.rows import read_rows
+from moderation.files.rows import read_rows
 
 # file -> its share of the workload
 MIXES = {

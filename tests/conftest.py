@@ -9,8 +9,8 @@ from moderation import Moderator
 from moderation.cli.main import main
 from moderation.settings import Settings
 from moderation.store.database import Database
-from tests import servers
-from tests.samples import NEVER_BLOCK
+from tests.support import servers
+from tests.support.samples import NEVER_BLOCK
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

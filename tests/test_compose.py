@@ -8,10 +8,10 @@ from pathlib import Path
 
 import httpx2
 
-from tests import servers
-from tests.programs import programs
-from tests.samples import INSULT
-from tests.servers import MODERATION, eventually, judged, process
+from tests.support import servers
+from tests.support.programs import programs
+from tests.support.samples import INSULT
+from tests.support.servers import MODERATION, eventually, judged, process
 
 ROOT = Path(__file__).parent.parent
 

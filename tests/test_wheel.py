@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
-from tests.servers import judged, service
+from tests.support.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
+from tests.support.servers import judged, service
 
 ROOT = Path(__file__).parent.parent
 PACKAGED = {"moderation": "", "integrations": "moderation/", "migrations": "moderation/"}

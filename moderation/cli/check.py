@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from moderation.cli.files import Encoding, Format, TextColumn
+from moderation.cli.file_options import Encoding, Format, TextColumn
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Verdict
-from moderation.lab.records import Layout
+from moderation.files.records import Layout
 
 
 def check(
@@ -35,8 +35,8 @@ def check(
 
     from moderation.cli.display import show_verdict
     from moderation.detect.moderator import Moderator
-    from moderation.lab.results import write_results
-    from moderation.lab.rows import read_posts
+    from moderation.files.results import write_results
+    from moderation.files.rows import read_posts
 
     if bool(texts) == bool(file):
         raise InputError("give either texts to judge or --file FILE")

@@ -7,18 +7,9 @@ from typing import Annotated
 
 import typer
 
-from moderation.cli import (
-    attack,
-    backtest,
-    callers,
-    check,
-    database,
-    evaluate,
-    export,
-    model,
-    serve,
-    train,
-)
+from moderation.cli import check
+from moderation.cli.lab import attack, evaluate, train
+from moderation.cli.service import accounts, backtest, database, export, model, serve
 from moderation.domain.errors import ModerationError
 
 # Typer's own tracebacks can show local variables, which hold posts and secrets.
@@ -40,8 +31,8 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(model.model, name="model")
-app.add_typer(callers.keys, name="keys")
-app.add_typer(callers.users, name="users")
+app.add_typer(accounts.keys, name="keys")
+app.add_typer(accounts.users, name="users")
 
 
 def _show_version(asked: bool) -> None:

@@ -27,8 +27,8 @@ class Model:
         self.supports: list[Support] = []
         if settings.auxiliary:
             with needing("attack"):
-                from moderation.detect.vote.recipes import RecipeVariants
-            self.auxiliary = RecipeVariants(settings.auxiliary)
+                from moderation.detect.vote.attacks import AttackVariants
+            self.auxiliary = AttackVariants(settings.auxiliary)
         if settings.support:
             with needing("train"):
                 from moderation.detect.vote import support

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from moderation.domain.cases import MAX_NOTE_CHARACTERS
 from moderation.domain.posts import MAX_NAME_CHARACTERS, MAX_POST_CHARACTERS, Submission, storable
+from moderation.domain.review.cases import MAX_NOTE_CHARACTERS
 
 
 def _text(value: Any) -> Any:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from moderation.domain.posts import Stored
+from moderation.domain.posts import StoredRevision
 
 
 class Task(StrEnum):
@@ -28,7 +28,7 @@ class Delivery:
     id: int
     connection: str
     task: Task
-    post: Stored
+    post: StoredRevision
     status: DeliveryStatus
     round: int  # rises whenever it is ordered anew
     attempts: int

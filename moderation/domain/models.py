@@ -3,26 +3,26 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from moderation.domain.listings import Line
+from moderation.domain.review.listings import ListedPost
 from moderation.domain.verdicts import Action
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Deployed:
+class DeployedModel:
     version: str
     manifest: str
     since: datetime
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Lineup:
-    promoted: tuple[Deployed, ...]  # the one in force first; with none, the configured one is
-    candidate: Deployed | None
+class Deployments:
+    promoted: tuple[DeployedModel, ...]  # the one in force first; with none, the configured one is
+    candidate: DeployedModel | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Disagreement:
-    line: Line
+    line: ListedPost
     did: Action
     would: Action
     score: float  # the candidate's

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from moderation.domain.cases import CaseKind, Decision, Outcome
+from moderation.domain.review.cases import CaseKind, Decision, Outcome
 from moderation.domain.verdicts import Action, Verdict
 
 MAX_POST_CHARACTERS = 65_536
@@ -37,7 +37,7 @@ class Submission:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Stored:
+class StoredRevision:
     """One revision, with where it was posted."""
 
     id: int

@@ -15,8 +15,8 @@ from moderation.detect.decide import ThresholdTable
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Action, Category
-from moderation.lab.records import Layout
-from moderation.lab.rows import read_rows
+from moderation.files.records import Layout
+from moderation.files.rows import read_rows
 
 _HAN = regex.compile(r"\p{Han}")
 

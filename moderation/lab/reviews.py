@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from moderation.domain.callers import Communities
-from moderation.domain.cases import Outcome
+from moderation.domain.review.cases import Outcome
 from moderation.domain.verdicts import Category
-from moderation.lab.rows import Row
+from moderation.files.rows import Row
 from moderation.store.database import Database
-from moderation.store.decided import decided_texts
+from moderation.store.review.decided import decided_texts
 
 
 def reviewed_rows(database: Database, communities: Communities) -> Iterator[Row]:
-    with database.reading() as connection:
-        for text, outcome, corrected_to, category in decided_texts(connection, communities):
+    with database.reading() as db:
+        for text, outcome, corrected_to, category in decided_texts(db, communities):
             removed, labels = outcome == Outcome.REMOVE, {}
             # A category that was left alone is only the model's guess.
             if removed and corrected_to:

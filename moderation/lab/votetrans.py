@@ -15,7 +15,7 @@ from moderation.text.words import joined
 Classifier = Callable[[list[str]], Sequence[Sequence[float]] | Sequence[int] | Sequence[str]]
 
 
-class Finding(NamedTuple):
+class VoteResult(NamedTuple):
     adversarial: bool
     tallies: list[Tally]
     predictions: int
@@ -28,7 +28,7 @@ class VoteTrans:
     settings: VoteSettings
     supports: Sequence[Classifier] = ()
 
-    def check(self, words: Sequence[str]) -> Finding:
+    def check(self, words: Sequence[str]) -> VoteResult:
         without = [joined([*words[:at], *words[at + 1 :]]) for at in range(len(words))]
         answers = np.array(self.target([joined(words), *without]))
         label, *others = _labels(answers)
@@ -43,7 +43,7 @@ class VoteTrans:
             settings=self.settings,
         )
         predictions = len(answers) + sum(tally.total for tally in tallies)
-        return Finding(any(tally.overturns for tally in tallies), tallies, predictions)
+        return VoteResult(any(tally.overturns for tally in tallies), tallies, predictions)
 
 
 def _voter(classifier: Classifier) -> Voter:

@@ -7,18 +7,18 @@ from random import Random
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.callers import Grant, Role
-from moderation.domain.cases import CaseKind, Choice, Complaint, Outcome
 from moderation.domain.policy import Policy
 from moderation.domain.posts import Submission
-from moderation.service.access import create_key, identify
-from moderation.service.complain import complain
-from moderation.service.judge import record
-from moderation.service.recent import RecentVerdicts
-from moderation.service.review import Review
+from moderation.domain.review.cases import CaseKind, Choice, Complaint, Outcome
+from moderation.service.accounts.access import create_key, identify
+from moderation.service.judge.batch import record
+from moderation.service.judge.cache import RecentVerdicts
+from moderation.service.review.actions import Review
+from moderation.service.review.complaints import complain
 from moderation.settings import Settings
-from moderation.store import history
 from moderation.store.database import Database
-from moderation.store.intake import add_posts
+from moderation.store.review import history
+from moderation.store.submit.posts import add_posts
 
 _DAYS = 14
 
@@ -33,14 +33,12 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
     def post(community: str, text: str, at: datetime, policy: Policy, **fields: str) -> str:
         own = samples[community]
         fields = {"author": rng.choice(own["authors"]), "channel": own["channel"], **fields}
-        with database.writing() as connection:
-            [post_id] = add_posts(
-                connection, [Submission(text=text, community=community, **fields)], at
-            )
-            stored = history.latest_revision(connection, post_id)
+        with database.writing() as db:
+            [post_id] = add_posts(db, [Submission(text=text, community=community, **fields)], at)
+            stored = history.latest_revision(db, post_id)
             assert stored
             verdicts = RecentVerdicts(moderator).verdicts_for([stored])
-            record(connection, verdicts, policy, at, settings)
+            record(db, verdicts, policy, at, settings)
         return post_id
 
     for days_ago in range(_DAYS - 1, 0, -1):

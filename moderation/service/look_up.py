@@ -6,25 +6,25 @@ from datetime import UTC, datetime
 from moderation.domain.callers import Grant
 from moderation.domain.errors import NotFoundError
 from moderation.domain.policy import Strikes
-from moderation.domain.posts import Post, Stored
-from moderation.store import strikes
+from moderation.domain.posts import Post, StoredRevision
 from moderation.store.database import Database
-from moderation.store.history import find_post
+from moderation.store.review import strikes
+from moderation.store.review.history import find_post
 
 
 def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) -> Post:
-    with database.reading() as connection:
-        post = find_post(connection, post_id)
+    with database.reading() as db:
+        post = find_post(db, post_id)
         if post is None or not caller.sees(post.community):
             raise NotFoundError("no post has this id")
         if not post.author:
             return post
         now = datetime.now(UTC)
-        standing = strikes.standing(connection, post.community, post.author, settings, now)
+        standing = strikes.standing(db, post.community, post.author, settings, now)
     return replace(post, standing=standing)
 
 
-def visible(revision: Stored | None, caller: Grant, noun: str = "post") -> Stored:
+def visible(revision: StoredRevision | None, caller: Grant, noun: str = "post") -> StoredRevision:
     if revision is None or not caller.sees(revision.community):
         raise NotFoundError(f"no {noun} has this id")
     return revision

@@ -73,6 +73,6 @@ def _copy(source: Database, target: Database) -> int:
         return writing.execute(sa.select(sa.func.count()).select_from(posts)).scalar_one()
 
 
-def _continue_numbering(connection: sa.Connection, column: sa.Column[int]) -> None:
+def _continue_numbering(db: sa.Connection, column: sa.Column[int]) -> None:
     sequence = sa.func.pg_get_serial_sequence(column.table.name, column.name)
-    connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
+    db.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))

@@ -9,19 +9,19 @@ from sqlalchemy.dialects import postgresql, sqlite
 from moderation.domain.callers import Communities
 
 
-def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+def insert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can say what to do on a conflict."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
 
 
 def within(table: sa.Table, communities: Communities) -> sa.ColumnElement[bool]:
     return sa.true() if communities is None else table.c.community.in_(communities)
 
 
-def add_counts(connection: sa.Connection, table: sa.Table, counts: Mapping[Any, int]) -> None:
+def add_counts(db: sa.Connection, table: sa.Table, counts: Mapping[Any, int]) -> None:
     """Add to the `posts` of a table of counts, by its primary key."""
     # Every worker takes its rows in the same order, so that two cannot deadlock.
     rows = [dict(zip(table.c.keys(), (*key, counts[key]), strict=True)) for key in sorted(counts)]
-    add = insert(connection, table)
+    add = insert(db, table)
     more = {"posts": table.c.posts + add.excluded.posts}
-    connection.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=more), rows)
+    db.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=more), rows)

@@ -12,7 +12,7 @@ from moderation.domain.errors import ConfigError, StoreError
 from moderation.settings import Settings, home
 from moderation.store.migrate import migrate
 
-Connection = sa.Connection  # for the layers above, which only pass it on
+Transaction = sa.Connection  # for the layers above, which only pass it on
 _WAIT_SECONDS = 30
 _URL_FORMS = "database_url should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
 
@@ -29,8 +29,8 @@ class Database:
             threading.Lock() if on_sqlite else nullcontext()
         )
         try:
-            with self.writing() as connection:
-                migrate(connection)
+            with self.writing() as db:
+                migrate(db)
         except BaseException:
             self.close()
             raise
@@ -38,8 +38,8 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         try:
-            with self._engine.connect() as connection:
-                yield connection
+            with self._engine.connect() as db:
+                yield db
         except sa.exc.TimeoutError:
             raise StoreError("the database has no free connection") from None
         except sa.exc.DBAPIError as error:
@@ -50,27 +50,27 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, committed when the block ends without an error."""
-        with self._one_writer, self.reading() as connection, connection.begin():
-            if connection.dialect.name == "sqlite":
+        with self._one_writer, self.reading() as db, db.begin():
+            if db.dialect.name == "sqlite":
                 # Take the write lock first: a reader that asks for it later fails without waiting.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+                db.exec_driver_sql("BEGIN IMMEDIATE")
+            yield db
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Every query sees the same moment, and no writer waits."""
-        with self.reading() as connection:
-            on_sqlite = connection.dialect.name == "sqlite"
-            connection.exec_driver_sql(
+        with self.reading() as db:
+            on_sqlite = db.dialect.name == "sqlite"
+            db.exec_driver_sql(
                 "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
             )
-            yield connection
+            yield db
 
     def empty_log(self) -> None:
         """SQLite's write-ahead log holds old pages until it is written over."""
-        with self.reading() as connection:
-            if connection.dialect.name == "sqlite":
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.reading() as db:
+            if db.dialect.name == "sqlite":
+                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         self._engine.dispose()
@@ -107,19 +107,19 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     )
 
     @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        _use_write_ahead_log(connection)
+    def configure(db: sqlite3.Connection, _: object) -> None:
+        _use_write_ahead_log(db)
         # In WAL mode only FULL keeps an answered commit through a power cut.
-        connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         # Or an erased text would stay readable in the file's free space.
-        connection.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA secure_delete = ON")
 
     return engine
 
 
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+def _use_write_ahead_log(db: sqlite3.Connection) -> None:
     try:
-        connection.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA journal_mode = WAL")
     except sqlite3.OperationalError as error:
         # The switch does not wait for a lock. Whoever holds it is making the same switch, and the
         # mode belongs to the file.

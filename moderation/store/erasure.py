@@ -6,35 +6,35 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
-from moderation.domain.cases import CaseStatus
 from moderation.domain.posts import PostStatus
+from moderation.domain.review.cases import CaseStatus
 from moderation.store.clauses import within
-from moderation.store.intake import supersede_cases
 from moderation.store.schema import HAS_TEXT, cases, complaints, precedents, revisions, verdicts
+from moderation.store.submit.posts import supersede_cases
 
 
-def by_author(connection: sa.Connection, author: str, communities: Communities) -> Sequence[int]:
+def by_author(db: sa.Connection, author: str, communities: Communities) -> Sequence[int]:
     query = sa.select(revisions.c.id).where(revisions.c.author == author)
     kept = query.where(within(revisions, communities), revisions.c.status != PostStatus.ERASED)
-    return connection.scalars(kept).all()
+    return db.scalars(kept).all()
 
 
-def older_than(connection: sa.Connection, moment: datetime, limit: int) -> Sequence[int]:
+def older_than(db: sa.Connection, moment: datetime, limit: int) -> Sequence[int]:
     """Those that wait for a verdict or a moderator are left out."""
     status = sa.select(cases.c.status).where(cases.c.revision_id == revisions.c.id)
     query = sa.select(revisions.c.id).where(HAS_TEXT, revisions.c.received_at < moment)
     query = query.where(status.scalar_subquery().is_distinct_from(CaseStatus.OPEN))
-    return connection.scalars(query.order_by(revisions.c.received_at).limit(limit)).all()
+    return db.scalars(query.order_by(revisions.c.received_at).limit(limit)).all()
 
 
-def erase(connection: sa.Connection, ids: Sequence[int]) -> None:
+def erase(db: sa.Connection, ids: Sequence[int]) -> None:
     # First, so that a worker which holds one has either stored its verdict or never will.
     gone = {"text": "", "status": PostStatus.ERASED, "leased_until": None}
-    connection.execute(revisions.update().where(revisions.c.id.in_(ids)).values(gone))
+    db.execute(revisions.update().where(revisions.c.id.in_(ids)).values(gone))
     quoted = {"restored": "", "votes": [], "spans": [], "denied_phrases": []}
-    connection.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))
+    db.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))
     # A report may quote the post, and an appeal is its author's text.
     filed = complaints.update().where(complaints.c.revision_id.in_(ids))
-    connection.execute(filed.values(reason=""))
-    connection.execute(precedents.delete().where(precedents.c.revision_id.in_(ids)))
-    supersede_cases(connection, ids)
+    db.execute(filed.values(reason=""))
+    db.execute(precedents.delete().where(precedents.c.revision_id.in_(ids)))
+    supersede_cases(db, ids)

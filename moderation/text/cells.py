@@ -6,5 +6,5 @@ import re
 _FORMULA = re.compile(r'(^|[;\t\r\n])(?=[^\S\t\r\n]*"*[-+=@－＋＝＠])')
 
 
-def inert(text: str | None) -> str:
+def escape_formula(text: str | None) -> str:
     return _FORMULA.sub(r"\1'", text or "")

@@ -8,7 +8,7 @@ _DIRECTION_CONTROLS = regex.compile(r"[\u202a-\u202e\u2066-\u2069]")
 _STACK = regex.compile(r"([\p{Mn}\p{Me}]{3})[\p{Mn}\p{Me}\p{Cf}]+")
 
 
-def tamed(value: object) -> object:
+def safe_to_show(value: object) -> object:
     """Applied to all that templates print. A field's value is escaped first, and stays whole."""
     if value is None:
         return ""

@@ -11,18 +11,18 @@ from fastapi_offline import FastAPIOffline
 
 from moderation.detect.moderator import Moderator
 from moderation.service.erase import erase_expired
-from moderation.service.live_policy import LivePolicy
-from moderation.service.pressure import Pace
-from moderation.service.submit import Intake
+from moderation.service.policy.live import LivePolicy
+from moderation.service.submit.intake import Intake
+from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
-from moderation.web import monitoring, openai_api, perspective_api, routes
+from moderation.web.api import cases, check, hooks, monitoring, openai, perspective, posts
 from moderation.web.console.app import create_console
 from moderation.web.console.visitors import HOME
-from moderation.web.context import Running
+from moderation.web.context import AppState
 from moderation.web.refusals import Refusal, answer_refusals, limit_body
 from moderation.worker.background import in_background
-from moderation.worker.plugs import Plug, plugged_in
+from moderation.worker.connections import PlatformConnection, connected
 from moderation.worker.runner import running
 
 _RETENTION_SWEEP_SECONDS = 60
@@ -30,7 +30,9 @@ _RETENTION_SWEEP_SECONDS = 60
 
 def create_app(settings: Settings, database: Database, moderator: Moderator) -> FastAPI:
     live = LivePolicy(moderator, database)
-    plugs = {name: Plug(name, settings, database) for name in settings.connections}
+    connections = {
+        name: PlatformConnection(name, settings, database) for name in settings.connections
+    }
     inlet = None
     if settings.inlet:
         from moderation.worker.inlet import Inlet
@@ -38,7 +40,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
         inlet = Inlet(settings)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Running]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, AppState]]:
         async with AsyncExitStack() as stack:
             wake = stack.enter_context(in_background(settings, database, live))
             intake = Intake(database, settings, wake)
@@ -47,15 +49,15 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
                 stack.enter_context(running(expire, _RETENTION_SWEEP_SECONDS))
             if inlet:
                 stack.enter_context(inlet.open(intake))
-            await stack.enter_async_context(plugged_in(plugs, live, wake))
+            await stack.enter_async_context(connected(connections, live, wake))
             yield {
-                "running": Running(
+                "running": AppState(
                     settings=settings,
                     database=database,
                     live=live,
-                    connections=plugs,
+                    connections=connections,
                     intake=intake,
-                    pace=Pace(settings.queue.key_posts_a_minute),
+                    rate_limiter=RateLimiter(settings.queue.key_posts_a_minute),
                 )
             }
 
@@ -69,7 +71,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
     )
     app.add_middleware(limit_body)
     answer_refusals(app, _as_json)
-    for part in (routes, monitoring, openai_api, perspective_api):
+    for part in (posts, check, cases, hooks, monitoring, openai, perspective):
         app.include_router(part.router)
     app.mount(HOME, create_console())
     for path in ("/", HOME):
@@ -80,7 +82,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
 def _as_json(request: Request, refusal: Refusal) -> Response:
     """Another service's clients expect its errors too."""
     body = {"detail": refusal.detail}
-    for api in (openai_api, perspective_api):
+    for api in (openai, perspective):
         if request.url.path == api.PATH:
             refusal = refusal._replace(status=400) if refusal.status == 422 else refusal
             body = api.error_body(refusal)

@@ -10,52 +10,52 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from moderation.domain.callers import Caller, Grant, Role
 from moderation.domain.posts import Submission
-from moderation.service.access import identify_each
-from moderation.service.live_policy import LivePolicy
-from moderation.service.pressure import Pace
-from moderation.service.review import Review
-from moderation.service.submit import Intake
+from moderation.service.accounts.access import identify_each
+from moderation.service.policy.live import LivePolicy
+from moderation.service.review.actions import Review
+from moderation.service.submit.intake import Intake
+from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
-from moderation.web.together import Together
-from moderation.worker.plugs import Plug
+from moderation.web.batcher import Batcher
+from moderation.worker.connections import PlatformConnection
 
 
 @dataclass(frozen=True, kw_only=True)
-class Running:
+class AppState:
     settings: Settings
     database: Database
     live: LivePolicy
-    connections: Mapping[str, Plug]
+    connections: Mapping[str, PlatformConnection]
     intake: Intake
-    pace: Pace
+    rate_limiter: RateLimiter
 
     @cached_property
-    def identify(self) -> Together[str, Caller | None]:
-        return Together(partial(identify_each, self.database))
+    def identify(self) -> Batcher[str, Caller | None]:
+        return Batcher(partial(identify_each, self.database))
 
     @cached_property
-    def submit(self) -> Together[tuple[Grant, Submission], str]:
-        return Together(self.intake.submit_each)
+    def submit(self) -> Batcher[tuple[Grant, Submission], str]:
+        return Batcher(self.intake.submit_each)
 
     def count_texts(self, caller: Caller, texts: Sized) -> None:
         """The request itself has counted as the first."""
-        self.pace.charge(caller, max(len(texts) - 1, 0))
+        self.rate_limiter.charge(caller, max(len(texts) - 1, 0))
 
     def review(self, moderator: Caller) -> Review:
         return Review(self.database, moderator, self.settings)
 
 
-async def _running(request: Request) -> Running:
-    running: Running = request.state.running
+async def _running(request: Request) -> AppState:
+    running: AppState = request.state.running
     return running
 
 
-Service = Annotated[Running, Depends(_running)]
+Service = Annotated[AppState, Depends(_running)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def holder(service: Running, key: str | None, how: str, *roles: Role) -> Caller:
+async def authenticate(service: AppState, key: str | None, how: str, *roles: Role) -> Caller:
     """The key's holder, who must be an admin or have one of `roles`."""
     found, allowed = await service.identify(key) if key else None, (*roles, Role.ADMIN)
     if found is None:
@@ -64,14 +64,14 @@ async def holder(service: Running, key: str | None, how: str, *roles: Role) -> C
     if found.role not in allowed:
         needed = " or ".join(allowed)
         raise HTTPException(403, f"this key's role is {found.role}; this needs {needed}")
-    service.pace.charge(found, 1)
+    service.rate_limiter.charge(found, 1)
     return found
 
 
 def _requiring(*roles: Role) -> Any:
     async def caller(service: Service, bearer: _Bearer) -> Caller:
         key = bearer.credentials if bearer else None
-        return await holder(service, key, "`Authorization: Bearer KEY`", *roles)
+        return await authenticate(service, key, "`Authorization: Bearer KEY`", *roles)
 
     return Depends(caller)
 

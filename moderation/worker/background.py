@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from moderation.service.judge import Judge
-from moderation.service.live_policy import LivePolicy
+from moderation.service.judge.batch import Judge
+from moderation.service.policy.live import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.runner import running
@@ -23,7 +23,7 @@ def in_background(
             job = _waking_a_worker(settings)
         else:
             # Under a backlog, a second judge keeps the model busy while the first one stores.
-            first, second = (Judge(database, live.bench, settings) for _ in range(2))
+            first, second = (Judge(database, live.active_models, settings) for _ in range(2))
             job = partial(first.batch, stack.enter_context(running(second.batch, sweep)))
         yield stack.enter_context(running(job, sweep))
 

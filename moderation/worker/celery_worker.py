@@ -13,8 +13,8 @@ from celery import bootsteps, signals
 from moderation.detect.bundle.folder import Bundle
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import ConfigError, StoreError
-from moderation.service.judge import Judge
-from moderation.service.live_policy import LivePolicy
+from moderation.service.judge.batch import Judge
+from moderation.service.policy.live import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.broker import JUDGE, celery_app, wake
@@ -39,7 +39,7 @@ def run_worker(settings: Settings, concurrency: int | None, heartbeat: Path | No
         database = Database(settings)
         moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
         gc.freeze()  # or each full collection would walk the model's tables again
-        return Judge(database, LivePolicy(moderator, database).bench, settings)
+        return Judge(database, LivePolicy(moderator, database).active_models, settings)
 
     def judge() -> None:
         # A worker that is told to stop waits for its tasks. The call for help carries on the work.

@@ -7,12 +7,12 @@ from functools import partial
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import cause_of
-from moderation.service.live_models import StoredBundle
-from moderation.service.rollout import status
+from moderation.service.models.live import StoredBundle
+from moderation.service.models.rollout import status
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.broker import celery_app
-from moderation.worker.plugs import make_adapter
+from moderation.worker.connections import make_adapter
 
 _SECONDS = 60
 
@@ -40,8 +40,8 @@ def _model(settings: Settings) -> None:
 
 def _database(settings: Settings) -> None:
     with closing(Database(settings)) as database:
-        lineup = status(database).lineup
-        for model in filter(None, (*lineup.promoted[:1], lineup.candidate)):
+        deployments = status(database).deployments
+        for model in filter(None, (*deployments.promoted[:1], deployments.candidate)):
             StoredBundle(database, model).verify()
 
 

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from moderation.domain.bodies import NewPost
 from moderation.domain.callers import Grant, Role
 from moderation.domain.errors import ConfigError, cause_of
-from moderation.service.submit import Intake
+from moderation.service.submit.intake import Intake
 from moderation.settings import Settings, describe_errors
 from moderation.worker.broker import WAKE_UPS, celery_app
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from moderation.domain.verdicts import Verdict
+from moderation.files.rows import Row
 from moderation.lab.evaluate import Figures, Scored, figures_of, roc_auc
-from moderation.lab.rows import Row
 
 _LEAST_TO_TELL = 20  # held-back posts of each kind
 _RESAMPLES = 400
 _FORGOTTEN = 0.01  # of AUC
 
 
-class Finding(StrEnum):
+class Conclusion(StrEnum):
     BETTER = "The new model is better on the held-back rows."
     UNSURE = "The new model may be no better: its gain is within the noise. More rows would tell."
     NO_BETTER = "The new model is no better on the held-back rows. Keep the old one."
@@ -69,7 +69,7 @@ class Report:
     left_out: dict[str, int]
     held_back: Comparison
     general: Comparison  # on the project's own material, apart from what was replayed
-    finding: Finding
+    conclusion: Conclusion
     interval: tuple[float, float]  # holds the gain in AUC nine times in ten
 
     def notes(self) -> list[str]:
@@ -94,7 +94,7 @@ def compare(posts: Sequence[Judged]) -> Comparison:
     return Comparison(posts=posts, old=old, new=new)
 
 
-def weigh(comparison: Comparison) -> tuple[Finding, tuple[float, float]]:
+def weigh(comparison: Comparison) -> tuple[Conclusion, tuple[float, float]]:
     """A paired bootstrap of the gain, within each kind of post."""
     rng = np.random.default_rng(0)
     kinds = [
@@ -109,7 +109,7 @@ def weigh(comparison: Comparison) -> tuple[Finding, tuple[float, float]]:
 
     low, high = np.quantile([resampled_gain() for _ in range(_RESAMPLES)], [0.05, 0.95]).tolist()
     if min(map(len, kinds)) < _LEAST_TO_TELL:
-        return Finding.TOO_FEW, (low, high)
+        return Conclusion.TOO_FEW, (low, high)
     if comparison.gain <= 0:
-        return Finding.NO_BETTER, (low, high)
-    return Finding.BETTER if low > 0 else Finding.UNSURE, (low, high)
+        return Conclusion.NO_BETTER, (low, high)
+    return Conclusion.BETTER if low > 0 else Conclusion.UNSURE, (low, high)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from moderation.detect.runtime import Floats
-from moderation.lab.adapt.compare import Finding, Report
-from moderation.text.shown import tamed
+from moderation.lab.adapt.compare import Conclusion, Report
+from moderation.text.shown import safe_to_show
 
 _BINS = 5
 _MOST_POINTS = 400
@@ -28,13 +28,13 @@ def render(report: Report) -> str:
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=tamed,
+        finalize=safe_to_show,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     return environment.get_template("report.html").render(
         report=report,
-        better=report.finding is Finding.BETTER,
+        better=report.conclusion is Conclusion.BETTER,
         most=_MOST_POSTS,
         precision={name: precision_recall(labels, own) for name, own in scores.items()},
         calibration={name: calibration(labels, own) for name, own in scores.items()},

@@ -22,11 +22,11 @@ from moderation.detect.moderator import Moderator
 from moderation.detect.runtime import in_threads, thread_count
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Category
+from moderation.files.rows import Row
 from moderation.lab.adapt.compare import Comparison, Judged, Report, compare, weigh
 from moderation.lab.adapt.fit import fit
 from moderation.lab.adapt.page import render
 from moderation.lab.adapt.split import split
-from moderation.lab.rows import Row
 from moderation.lab.training.data.material import read_messages
 from moderation.settings import Settings
 
@@ -61,7 +61,7 @@ def adapt(
         old = Moderator(settings)
         new = old.using(Bundle(folder))
         held_back = _compared(old, new, track(_steps(parts.held_back), "Comparing on your posts"))
-        finding, interval = weigh(held_back)
+        conclusion, interval = weigh(held_back)
         report = Report(
             old_version=old.model_version,
             new_version=new.model_version,
@@ -69,7 +69,7 @@ def adapt(
             left_out=parts.left_out,
             held_back=held_back,
             general=_compared(old, new, track(_steps(checked), "Comparing on general posts")),
-            finding=finding,
+            conclusion=conclusion,
             interval=interval,
         )
         (folder / REPORT).write_text(render(report), encoding="utf-8")

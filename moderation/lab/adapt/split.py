@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from moderation.domain.errors import InputError
-from moderation.lab.rows import Row
+from moderation.files.rows import Row
 from moderation.text.copies import fingerprint, sound
 
 LEAST_OF_A_KIND = 10

@@ -10,7 +10,7 @@ import numpy as np
 
 from moderation.detect.moderator import Moderator
 from moderation.detect.restore.readings import Readings
-from moderation.detect.vote.recipes import Segmented, Target, recipe, textattack
+from moderation.detect.vote.attacks import Segmented, Target, recipe, textattack
 from moderation.lab.attack.bugs import Bugs, UnseenBugs
 
 logging.getLogger("jieba").setLevel(logging.WARNING)

@@ -12,8 +12,8 @@ from moderation.detect.bundle.folder import Bundle
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS
+from moderation.files.rows import Row
 from moderation.lab.attack.attacks import Attempt, attempts, build, target_of
-from moderation.lab.rows import Row
 from moderation.settings import Settings
 
 

@@ -12,8 +12,8 @@ from moderation.detect.bundle import names
 from moderation.detect.bundle.manifest import HEADS
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language
-from moderation.lab.records import Layout
-from moderation.lab.rows import read_rows
+from moderation.files.records import Layout
+from moderation.files.rows import read_rows
 from moderation.lab.training.data.corpus import (
     Example,
     as_text,

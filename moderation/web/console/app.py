@@ -3,24 +3,24 @@
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from moderation.web.console import (
+from moderation.web.console.pages import (
     account,
     audit,
     cases,
     connections,
-    insight,
+    dashboard,
     listings,
     model,
     people,
     policy,
 )
-from moderation.web.console.pages import Pages, redirect
+from moderation.web.console.render import Pages, redirect
 from moderation.web.console.visitors import SignInNeededError, refuse_forgery
 from moderation.web.refusals import Refusal, answer_refusals
 
 ROUTERS = [
     part.router
-    for part in (account, listings, cases, audit, insight, policy, model, connections, people)
+    for part in (account, listings, cases, audit, dashboard, policy, model, connections, people)
 ]
 
 

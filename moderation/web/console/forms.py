@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field, model_validator
 
 from moderation.domain.bodies import Name
-from moderation.domain.cases import CaseKind
-from moderation.domain.listings import Filters
+from moderation.domain.review.cases import CaseKind
+from moderation.domain.review.listings import Filters
 from moderation.domain.verdicts import Action, Category
 
 RowId = Annotated[int, Field(ge=1, lt=2**63)]
@@ -24,7 +24,7 @@ class Fields(BaseModel, frozen=True):
         }
 
 
-class Narrowing(Fields, frozen=True):
+class FilterForm(Fields, frozen=True):
     community: Name | None = None
     author: Name | None = None
     search: Name | None = None

@@ -9,8 +9,8 @@ from fastapi import Depends, Request, Response
 
 from moderation.domain.callers import Caller, Role
 from moderation.domain.errors import ForbiddenError
-from moderation.service.access import hashed
-from moderation.service.sign_in import signed_in
+from moderation.service.accounts.access import hashed
+from moderation.service.accounts.sign_in import signed_in
 from moderation.web.context import Service
 
 HOME = "/console"

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from moderation.detect.windows import WINDOW_WORDS
 from moderation.domain.verdicts import Category, Language
-from moderation.lab.rows import Row
+from moderation.files.rows import Row
 from moderation.lab.training.data import labels
 from moderation.lab.training.data.material import Lexicon, read_messages
 from moderation.lab.training.data.tables import Tables

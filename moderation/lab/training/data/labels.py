@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 
 from moderation.detect.bundle.manifest import HEADS
 from moderation.domain.verdicts import Category
-from moderation.lab.rows import Row
+from moderation.files.rows import Row
 
 UNKNOWN = math.nan
 _PRESUMED_HARMLESS = 0.02

@@ -1,0 +1,1 @@
+"""The commands that measure, attack and train a model."""

@@ -1,0 +1,87 @@
+"""`moderation backtest`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS
+
+if TYPE_CHECKING:
+    from moderation.service.policy.backtest import Backtest
+
+
+def backtest(
+    file: Annotated[Path, typer.Argument(help="The candidate: a changed moderation.toml.")],
+    days: Annotated[
+        int, typer.Option(min=1, max=MOST_DAYS, help="How far back to look.")
+    ] = BACKTEST_DAYS,
+    community: Annotated[
+        list[str] | None, typer.Option(help="Only this community; repeat it for several.")
+    ] = None,
+    false_flags: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, help="Suggest thresholds that flag this share of harmless posts."
+        ),
+    ] = None,
+    reviews_a_day: Annotated[
+        float | None, typer.Option(min=0, help="Suggest thresholds for this many reviews a day.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+) -> None:
+    """Show what a candidate policy would have done to the stored posts. It changes nothing."""
+    from pydantic import TypeAdapter
+
+    from moderation.detect.moderator import Moderator
+    from moderation.service.models.live import LiveModels
+    from moderation.service.policy import backtest as service
+    from moderation.service.policy.suggest import Goal
+    from moderation.settings import load_settings, parse_settings, read_text
+    from moderation.store.database import Database
+
+    candidate, settings = parse_settings(read_text(file), file).policy, load_settings()
+    with closing(Database(settings)) as database:
+        result = service.backtest(
+            database,
+            LiveModels(Moderator(settings), database).in_force(settings.policy),
+            candidate,
+            communities=tuple(community) if community else None,
+            days=days,
+            goal=Goal(false_flags, reviews_a_day),
+        )
+    typer.echo(TypeAdapter(service.Backtest).dump_json(result) if as_json else _report(result))
+
+
+def _report(result: "Backtest") -> str:
+    both = (result.stored, result.candidate)
+    rows: dict[str, list[float]] = {
+        **{action: [effect.actions[action] for effect in both] for action in both[0].actions},
+        "reviews a day": [effect.reviews_a_day for effect in both],
+        f"caught, of {result.removed:,} removed": [effect.removed_caught for effect in both],
+        f"flagged, of {result.approved:,} approved": [effect.approved_flagged for effect in both],
+        f"blocked, of {result.approved:,} approved": [effect.approved_blocked for effect in both],
+    }
+    lines = [
+        f"Policy {result.policy_version} on {result.posts:,} posts over {result.days} days\n",
+        f"{'':<32}{'as it was':>12}{'candidate':>12}",
+        *(f"{name:<32}{was:>12,}{tried:>12,}" for name, (was, tried) in rows.items()),
+        "",
+        *(f"{change}: {count:,}" for change, count in result.changes.items()),
+    ]
+    if not result.changes:
+        lines.append("No verdict would change.")
+    if result.not_reread:
+        lines.append(
+            f"{result.not_reread:,} more posts hold a changed phrase, and are counted without it. "
+            "Try fewer --days."
+        )
+    if found := result.suggestion:
+        how = "Suggested" if found.reached else "The goal is out of reach; the nearest"
+        lines += [
+            f"\n# {how}: about {found.false_flags:.1%} of harmless posts flagged, "
+            f"{found.reviews_a_day:,} reviews a day",
+            found.as_toml(),
+        ]
+    return "\n".join(lines)

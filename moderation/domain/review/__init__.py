@@ -1,0 +1,1 @@
+"""Cases, the lists that moderators see, and the audit log."""

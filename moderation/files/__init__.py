@@ -1,0 +1,1 @@
+"""Read and write files of posts, for every command."""

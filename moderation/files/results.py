@@ -1,0 +1,97 @@
+"""Write files of posts: verdicts beside the columns that they came with, or labelled rows."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from pydantic import TypeAdapter
+
+from moderation.domain.errors import InputError
+from moderation.domain.verdicts import Category, Verdict
+from moderation.files.records import JSON_SUFFIXES
+from moderation.files.rows import Row
+from moderation.text.cells import escape_formula
+
+Results = Iterable[tuple[dict[str, Any], Verdict]]
+
+
+def write_results(path: Path, results: Results) -> None:
+    with _new_file(path) as (stream, as_csv):
+        (_as_csv if as_csv else _as_json)(stream, results)
+
+
+def write_rows(path: Path, rows: Iterable[Row]) -> int:
+    """As `read_rows` reads them; returns how many."""
+    count = 0
+    with _new_file(path) as (stream, as_csv):
+        writer = csv.writer(stream)
+        if as_csv:
+            writer.writerow(["text", "harmful", *Category])
+        for row in rows:
+            count += 1
+            if as_csv:
+                labels = [row.harmful, *map(row.labels.get, Category)]
+                writer.writerow(
+                    [escape_formula(row.text), *(v if v is None else int(v) for v in labels)]
+                )
+            else:
+                stream.write(row.model_dump_json(exclude_defaults=True) + "\n")
+    return count
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[tuple[TextIO, bool]]:
+    """Yields it with whether it is CSV. It appears only once it is whole."""
+    suffix, part = path.suffix.lower(), path.with_name(f"{path.name}.part")
+    if suffix not in (".csv", *JSON_SUFFIXES):
+        raise InputError("--out takes a file whose name ends in .csv or .jsonl")
+    if path.exists():
+        raise InputError(f"{path} exists: delete it, or name another file")
+    # Without the byte order mark Excel garbles Chinese.
+    encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
+    try:
+        with part.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
+            yield stream, suffix == ".csv"
+        part.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    finally:
+        part.unlink(missing_ok=True)
+
+
+def _as_json(stream: TextIO, results: Results) -> None:
+    as_values = TypeAdapter(Verdict).dump_python
+    for record, verdict in results:
+        line = _beside(record, {"verdict": as_values(verdict)})
+        stream.write(json.dumps(line, ensure_ascii=False) + "\n")
+
+
+def _as_csv(stream: TextIO, results: Results) -> None:
+    writer, names = csv.writer(stream), list[str]()
+    for record, verdict in results:
+        own = {"action": verdict.action, "score": verdict.score, **verdict.scores}
+        own |= {"adversarial": verdict.adversarial, "restored": verdict.restored}
+        row = _beside(record, {f"verdict.{name}": value for name, value in own.items()})
+        if not names:
+            names = list(row)
+            writer.writerow(map(escape_formula, names))
+        if added := row.keys() - names:
+            raise InputError(f"the first row has no {min(added)!r}: write these rows as .jsonl")
+        writer.writerow(_cell(row.get(name)) for name in names)
+
+
+def _beside(record: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
+    if taken := record.keys() & added.keys():
+        raise InputError(f"the input has a column {min(taken)!r} already: rename it")
+    return record | added
+
+
+def _cell(value: Any) -> str:
+    return (
+        escape_formula(value)
+        if isinstance(value, str | None)
+        else json.dumps(value, ensure_ascii=False)
+    )

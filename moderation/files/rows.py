@@ -1,0 +1,97 @@
+"""The one reader of posts and their labels, for every command."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
+from moderation.domain.errors import InputError
+from moderation.domain.posts import MAX_POST_CHARACTERS, storable
+from moderation.domain.verdicts import Category
+from moderation.files.records import Layout, plain, read_records
+from moderation.settings import describe_errors
+
+_ALSO = {"是": "1", "否": "0"}
+_AS_A_SPREADSHEET_WRITES = re.compile(r"([01])[.,]0+(?:[eE]\+?0+)?")
+
+
+def _label(value: object, as_boolean: ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, str):
+        typed = unicodedata.normalize("NFKC", value).strip()
+        number = _AS_A_SPREADSHEET_WRITES.fullmatch(typed)
+        value = number[1] if number else _ALSO.get(typed, typed)
+    try:
+        return as_boolean(value)
+    except ValidationError:
+        raise ValueError("a label should be 1/0, yes/no, true/false or 是/否, or empty") from None
+
+
+_Label = Annotated[bool, WrapValidator(_label)]
+
+
+class Row(BaseModel, frozen=True):
+    """A text and what its source says of it. A missing label is unknown, not 0."""
+
+    text: str = Field(max_length=MAX_POST_CHARACTERS)
+    harmful: _Label | None = None
+    labels: dict[Category, _Label] = {}
+    original: str | None = None
+
+
+def read_rows(path: Path, layout: Layout | None = None) -> Iterator[Row]:
+    layout = layout or Layout()
+    for number, record in read_records(path, layout):
+        given = _given(record)
+        nested = given.get("labels", {})
+        columns = {
+            category: given[name]
+            for category in Category
+            for name in (category, f"labels.{category}")
+            if name in given
+        }
+        yield _row(
+            path,
+            number,
+            text=_text(record, layout),
+            harmful=given.get(plain(layout.label_column)),
+            labels=_given(nested) | columns if isinstance(nested, dict) else nested,
+            original=_storable(given.get("original")),
+        )
+
+
+def read_posts(path: Path, layout: Layout) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each text with its whole record. Labels are not read, so no column can be a wrong one."""
+    for number, record in read_records(path, layout):
+        yield _row(path, number, text=_text(record, layout)).text, record
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    """`Text` is `text`, and a null or an empty cell is a value that the row does not give."""
+    return {plain(key): v for key, v in values.items() if v is not None and str(v).strip()}
+
+
+def _text(record: dict[str, Any], layout: Layout) -> Any:
+    wanted = plain(layout.text_column)
+    return next((_storable(value) for key, value in record.items() if plain(key) == wanted), None)
+
+
+def _storable(value: Any) -> Any:
+    return storable(value) if isinstance(value, str) else value
+
+
+def _row(path: Path, number: int, **fields: Any) -> Row:
+    try:
+        return Row(**{name: value for name, value in fields.items() if value is not None})
+    except ValidationError as error:
+        raise InputError(f"{path}: line {number}: {describe_errors(error.errors())}") from None
+
+
+def append_rows(path: Path, rows: Iterable[Row]) -> None:
+    try:
+        with path.open("a", encoding="utf-8") as stream:
+            stream.writelines(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None

@@ -1,0 +1,1 @@
+"""Schedule what must happen on a platform, and carry it out."""

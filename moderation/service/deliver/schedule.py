@@ -1,0 +1,49 @@
+"""Put into the outbox what follows from a verdict, a case or a decision, in their transaction."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from moderation.domain.callers import Grant
+from moderation.domain.deliveries import Task
+from moderation.domain.posts import StoredRevision
+from moderation.settings import Settings
+from moderation.store.database import Database, Transaction
+from moderation.store.deliver import outbox
+from moderation.store.submit import origins
+
+
+def announce(
+    db: Transaction, settings: Settings, task: Task, posts: Sequence[StoredRevision], now: datetime
+) -> None:
+    """Tell each connection of a post's community that has asked for notices or callbacks."""
+    wanted = [
+        (name, task, post)
+        for name, own in settings.connections.items()
+        if (own.notify if task is Task.NOTIFY else own.callback_url)
+        for post in posts
+        if post.community == settings.community_of(name)
+    ]
+    outbox.enqueue(db, wanted, now)
+
+
+def sanction(db: Transaction, posts: Sequence[StoredRevision], due_at: datetime) -> None:
+    """Whether a removal or a mute is still called for is settled when it is delivered."""
+    names = origins.connections_of(db, [post.post_id for post in posts]) if posts else {}
+    wanted = [
+        (names[post.post_id], task, post)
+        for post in posts
+        if post.post_id in names
+        for task in (Task.REMOVE, Task.MUTE)
+    ]
+    outbox.enqueue(db, wanted, due_at)
+
+
+def retry_failed(database: Database, caller: Grant) -> None:
+    with database.writing() as db:
+        outbox.retry_failed(db, caller.communities, datetime.now(UTC))
+
+
+def reconsider_mutes(db: Transaction, post: StoredRevision, now: datetime) -> None:
+    """The lifted strike may have counted towards a mute that another post brought."""
+    mutes = outbox.mutes_in_force(db, post, now)
+    outbox.enqueue(db, [(each.connection, Task.MUTE, each.post) for each in mutes], now)

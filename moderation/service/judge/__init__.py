@@ -1,0 +1,1 @@
+"""Measure posts, recall what bears on them, decide, and store the verdicts."""

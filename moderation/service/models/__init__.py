@@ -1,0 +1,1 @@
+"""The models in force, and how they are changed."""

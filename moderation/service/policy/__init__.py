@@ -1,0 +1,1 @@
+"""The policy in force, and trials of another."""

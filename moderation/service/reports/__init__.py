@@ -1,0 +1,1 @@
+"""Figures for admins and for monitoring."""

@@ -1,0 +1,1 @@
+"""The one way in: limits, origin, repeats and edits."""

@@ -1,0 +1,1 @@
+"""Keys, users, invitations and sessions."""

@@ -1,0 +1,1 @@
+"""Waiting posts, verdicts and precedents."""

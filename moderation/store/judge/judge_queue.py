@@ -1,0 +1,100 @@
+"""The queue of work: lease pending revisions, then settle them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from moderation.domain.posts import PostStatus, StoredRevision
+from moderation.domain.verdicts import Verdict
+from moderation.store.judge.verdict_rows import to_row
+from moderation.store.review.history import REVISION_COLUMNS, to_revision
+from moderation.store.schema import IS_PENDING, revisions, verdicts
+
+# Keeps a batch of long posts well inside its lease.
+_BATCH_CHARACTERS = 32_768
+_WAITING = (
+    sa.select(*REVISION_COLUMNS, revisions.c.attempts)
+    .where(IS_PENDING)
+    .where(revisions.c.leased_until.is_(None) | (revisions.c.leased_until <= sa.bindparam("now")))
+    .order_by(*revisions.c["community", "id"])
+    .limit(sa.bindparam("most"))
+    .with_for_update(skip_locked=True, key_share=True)
+)
+_WAITING_AFTER = _WAITING.where(revisions.c.community > sa.bindparam("served"))
+_WAITING_UP_TO = _WAITING.where(revisions.c.community <= sa.bindparam("served"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lease:
+    revisions: list[StoredRevision]
+    attempt: int  # 1 the first time
+    more: bool  # whether other work was left waiting
+    served: str | None  # the next lease starts with the community after this one
+
+
+def lease(
+    db: sa.Connection, limit: int, now: datetime, until: datetime, served: str | None = None
+) -> Lease | None:
+    """Take waiting revisions. Communities take turns, so that a flood holds up only its own.
+
+    One that has been tried before is taken alone. The attempt is counted now, before inference,
+    because a worker that dies cannot count it.
+    """
+    waiting: list[sa.Row[*tuple[Any, ...]]] = []
+    for query in [_WAITING] if served is None else [_WAITING_AFTER, _WAITING_UP_TO]:
+        if wanted := limit + 1 - len(waiting):
+            waiting += db.execute(query, {"now": now, "most": wanted, "served": served})
+    if not waiting:
+        return None
+    first, *others = waiting[:limit]
+    taken, characters = [to_revision(first)], len(first.text)
+    for row in others:
+        characters += len(row.text)
+        if first.attempts or row.attempts or characters > _BATCH_CHARACTERS:
+            break
+        taken.append(to_revision(row))
+    db.execute(
+        revisions.update()
+        .where(revisions.c.id.in_([each.id for each in taken]))
+        .values(attempts=first.attempts + 1, leased_until=until)
+    )
+    left = waiting[len(taken) :]
+    if not left:
+        served = None
+    elif not first.attempts:
+        # A community that got only the end of this batch has the start of the next.
+        whole = [each.community for each in taken if each.community != left[0].community]
+        served = whole[-1] if whole else first.community
+    return Lease(revisions=taken, attempt=first.attempts + 1, more=bool(left), served=served)
+
+
+def waiting_by_community(db: sa.Connection) -> dict[str, int]:
+    query = sa.select(revisions.c.community, sa.func.count()).where(IS_PENDING)
+    return dict(db.execute(query.group_by(revisions.c.community)).all())
+
+
+def release(db: sa.Connection, ids: Sequence[int]) -> None:
+    db.execute(revisions.update().where(revisions.c.id.in_(ids)).values(leased_until=None))
+
+
+def settle(db: sa.Connection, ids: Sequence[int], status: PostStatus) -> set[int]:
+    """Those of `ids` that were still pending; a worker that outlived its lease gets none."""
+    return set(
+        db.scalars(
+            revisions.update()
+            .where(revisions.c.id.in_(ids), IS_PENDING)
+            .values(status=status, leased_until=None)
+            .returning(revisions.c.id)
+        )
+    )
+
+
+def add_verdicts(db: sa.Connection, found: Mapping[StoredRevision, Verdict], now: datetime) -> None:
+    rows = [
+        to_row(verdict) | {"revision_id": revision.id, "judged_at": now}
+        for revision, verdict in found.items()
+    ]
+    db.execute(verdicts.insert(), rows)

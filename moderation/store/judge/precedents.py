@@ -1,0 +1,54 @@
+"""The fingerprints of decided posts. They point at the texts, and hold no copy."""
+
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from moderation.domain.posts import StoredRevision
+from moderation.domain.review.cases import Outcome
+from moderation.domain.review.listings import LISTED_CHARACTERS
+from moderation.store.schema import precedents, revisions, verdicts
+
+_WANTED = {
+    "sqlite": precedents.c.fingerprint.in_(sa.bindparam("wanted", expanding=True)),
+    # A batch has a thousand fingerprints, and psycopg would parse a parameter for each every time.
+    "postgresql": precedents.c.fingerprint
+    == sa.any_(sa.bindparam("wanted", type_=sa.ARRAY(sa.BigInteger))),
+}
+_DECIDED = sa.select(
+    *precedents.c["fingerprint", "outcome"],
+    verdicts.c.action,
+    sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS),
+    sa.func.substr(sa.func.coalesce(verdicts.c.restored, ""), 1, LISTED_CHARACTERS),
+).select_from(precedents.join(revisions).outerjoin(verdicts))
+# One row a fingerprint, or each post of a wave would fetch all of the wave that was removed.
+_LATEST = sa.select(sa.func.max(precedents.c.id)).group_by(precedents.c.fingerprint)
+_FIND = {
+    dialect: _DECIDED.where(precedents.c.id.in_(_LATEST.where(wanted)))
+    for dialect, wanted in _WANTED.items()
+}
+
+
+class Decided(NamedTuple):
+    outcome: str
+    action: str | None  # its verdict's
+    text: str  # both texts stop after LISTED_CHARACTERS
+    restored: str
+
+
+def forget(db: sa.Connection, revision: StoredRevision) -> None:
+    db.execute(precedents.delete().where(precedents.c.revision_id == revision.id))
+
+
+def add(
+    db: sa.Connection, revision: StoredRevision, outcome: Outcome, fingerprints: Iterable[int]
+) -> None:
+    shared = {"revision_id": revision.id, "outcome": outcome}
+    db.execute(precedents.insert(), [{"fingerprint": f, **shared} for f in fingerprints])
+
+
+def find(db: sa.Connection, fingerprints: Collection[int]) -> dict[int, Decided]:
+    """For each fingerprint that is known, the post with it that was decided last."""
+    rows = db.execute(_FIND[db.dialect.name], {"wanted": list(fingerprints)})
+    return {fingerprint: Decided(*decided) for fingerprint, *decided in rows}

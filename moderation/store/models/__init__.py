@@ -1,0 +1,1 @@
+"""Promoted bundles, and the candidate in the shadow."""

@@ -1,0 +1,1 @@
+"""Cases, decisions and strikes, and the lists of posts."""

@@ -1,0 +1,101 @@
+"""Read a post back with all that has happened to it."""
+
+from dataclasses import fields
+from typing import Any
+
+import sqlalchemy as sa
+
+from moderation.domain.posts import Post, PostStatus, Revision, StoredRevision
+from moderation.domain.review.cases import Decision, Outcome
+from moderation.domain.verdicts import Category, Verdict
+from moderation.store.judge.verdict_rows import from_row
+from moderation.store.schema import cases, decisions, keys, posts, revisions, verdicts
+
+REVISION_COLUMNS = [revisions.c[field.name] for field in fields(StoredRevision)]
+# A revision with its verdict, its case and the decision in force.
+WITH_OUTCOMES = (
+    revisions.outerjoin(verdicts)
+    .outerjoin(cases, cases.c.revision_id == revisions.c.id)
+    .outerjoin(decisions, decisions.c.id == cases.c.decision_id)
+)
+_HISTORY = (
+    sa.select(
+        *posts.c["external_id", "community", "channel", "author"],
+        *revisions.c["number", "text", "status", "received_at"],
+        verdicts,
+        cases.c.id.label("case_id"),
+        *decisions.c["outcome", "category", "note", "decided_at"],
+        keys.c.name.label("moderator"),
+    )
+    .select_from(WITH_OUTCOMES.join(posts, posts.c.id == revisions.c.post_id))
+    .outerjoin(keys, keys.c.id == decisions.c.key_id)
+    .where(revisions.c.post_id == sa.bindparam("post"))
+    .order_by(revisions.c.number)
+)
+
+
+def to_revision(row: sa.Row[*tuple[Any, ...]]) -> StoredRevision:
+    return StoredRevision(
+        **{column.name: value for column, value in zip(REVISION_COLUMNS, row, strict=False)}
+    )
+
+
+def find_revision(db: sa.Connection, revision_id: int) -> StoredRevision | None:
+    return _first(db, sa.select(*REVISION_COLUMNS).where(revisions.c.id == revision_id))
+
+
+def latest_revision(db: sa.Connection, post_id: str) -> StoredRevision | None:
+    query = sa.select(*REVISION_COLUMNS).where(revisions.c.post_id == post_id)
+    return _first(db, query.order_by(revisions.c.number.desc()).limit(1))
+
+
+def revision_of_case(db: sa.Connection, case_id: str) -> StoredRevision | None:
+    return _first(db, sa.select(*REVISION_COLUMNS).join(cases).where(cases.c.id == case_id))
+
+
+def find_verdict(db: sa.Connection, revision_id: int) -> Verdict | None:
+    row = db.execute(verdicts.select().where(verdicts.c.revision_id == revision_id)).first()
+    return from_row(row._mapping) if row else None
+
+
+def find_post(db: sa.Connection, post_id: str) -> Post | None:
+    """It leaves `standing` empty, which depends on the policy."""
+    rows = db.execute(_HISTORY, {"post": post_id}).mappings().all()
+    if not rows:
+        return None
+    *earlier, latest = map(_revision, rows)
+    return Post(
+        id=post_id,
+        external_id=rows[0]["external_id"],
+        community=rows[0]["community"],
+        channel=rows[0]["channel"],
+        author=rows[0]["author"],
+        standing=None,
+        earlier=tuple(earlier),
+        **vars(latest),
+    )
+
+
+def _first(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> StoredRevision | None:
+    row = db.execute(query).first()
+    return to_revision(row) if row else None
+
+
+def _revision(row: sa.RowMapping) -> Revision:
+    decision = row["outcome"] and Decision(
+        case_id=row["case_id"],
+        decision=Outcome(row["outcome"]),
+        category=row["category"] and Category(row["category"]),
+        note=row["note"],
+        moderator=row["moderator"],
+        decided_at=row["decided_at"],
+    )
+    return Revision(
+        revision=row["number"],
+        text=row["text"],
+        status=PostStatus(row["status"]),
+        received_at=row["received_at"],
+        verdict=from_row(row),
+        case_id=row["case_id"],
+        decision=decision,
+    )

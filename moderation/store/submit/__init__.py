@@ -1,0 +1,1 @@
+"""Posts, their edits and their origins."""

@@ -1,0 +1,1 @@
+"""The HTTP API. A route's docstring appears on the OpenAPI page."""

@@ -1,0 +1,21 @@
+"""The webhooks by which platforms reach their connections."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+
+from moderation.domain.errors import NotFoundError
+from moderation.domain.platforms import Hook
+from moderation.web.context import Service
+
+router = APIRouter()
+
+
+@router.api_route("/hooks/{rest:path}", methods=["POST", "PUT"], include_in_schema=False)
+async def hook(rest: str, request: Request, service: Service) -> Response:
+    """A platform's own signature stands in for a key."""
+    name, _, path = rest.partition("/")
+    if name not in service.connections:
+        raise NotFoundError("this connection has no webhook")
+    received = Hook(path=path, headers=dict(request.headers), body=await request.body())
+    answer = await service.connections[name].receive(received)
+    return Response(status_code=204) if answer is None else JSONResponse(answer)

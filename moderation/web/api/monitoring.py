@@ -1,0 +1,60 @@
+"""Routes for an orchestrator and for Prometheus."""
+
+from collections.abc import Iterator
+from types import SimpleNamespace
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from moderation.service.reports.metrics import (
+    RECENT,
+    ServiceMetrics,
+    check_database,
+    service_metrics,
+)
+from moderation.web.api import bodies
+from moderation.web.context import AsAnyone, Service
+
+router = APIRouter(tags=["service"])
+
+
+@router.get("/healthz")
+async def health() -> bodies.Health:
+    """Whether the process is up. It needs no key."""
+    return bodies.Health(status="ok")
+
+
+@router.get("/readyz", responses={503: {"model": bodies.Problem}})
+def readiness(service: Service) -> bodies.Health:
+    """Whether it reaches its database, which is all that it needs to accept posts. No key."""
+    check_database(service.database)
+    return bodies.Health(status="ready")
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(service: Service, caller: AsAnyone) -> Response:
+    """For Prometheus. The figures come from the database, so they cover every worker."""
+    found = service_metrics(service.database, caller)
+    collector = SimpleNamespace(collect=lambda: _families(found))
+    return Response(generate_latest(collector), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _families(found: ServiceMetrics) -> Iterator[Metric]:
+    for name, meaning, value in (
+        ("waiting_posts", "Posts that are accepted and not yet judged", found.waiting),
+        ("oldest_waiting_seconds", "The age of the oldest waiting post", found.oldest_seconds),
+        ("open_cases", "Cases that wait for a moderator", found.open_cases),
+        ("overdue_cases", "Open cases past their deadline", found.overdue_cases),
+        ("failed_deliveries", "Deliveries that were given up", found.failed_deliveries),
+    ):
+        yield GaugeMetricFamily(f"moderation_{name}", meaning, value)
+    actions = CounterMetricFamily("moderation_verdicts", "Verdicts by action", labels=["action"])
+    for action, posts in found.actions.items():
+        actions.add_metric([action], posts)
+    yield actions
+    meaning = f"From acceptance to verdict, for the latest verdicts within {RECENT.seconds} s"
+    waits = GaugeMetricFamily("moderation_time_to_verdict_seconds", meaning, labels=["quantile"])
+    for quantile, seconds in found.seconds_to_verdict.items():
+        waits.add_metric([str(quantile)], seconds)
+    yield waits

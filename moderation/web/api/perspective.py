@@ -1,0 +1,166 @@
+"""Perspective's `comments:analyze`, for programs that already call it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import regex
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.security import APIKeyHeader, APIKeyQuery
+from pydantic import BaseModel, Field
+from pydantic.alias_generators import to_camel
+
+from moderation.domain.bodies import Name, Note, Text
+from moderation.domain.callers import Caller, Role
+from moderation.domain.errors import InputError
+from moderation.domain.verdicts import Language, Verdict
+from moderation.web.context import Service, authenticate
+from moderation.web.refusals import Refusal
+
+PATH = "/v1alpha1/comments:analyze"
+# Its callers often send JSON without saying so. The key is no cookie, so nothing can be forged.
+router = APIRouter(tags=["compatible"], strict_content_type=False)
+_ATTRIBUTES: dict[str, Callable[[Mapping[str, float]], float]] = {
+    "TOXICITY": lambda s: max(s["abuse"], s["hate"], s["threat"], s["profanity"]),
+    "SEVERE_TOXICITY": lambda s: max(s["hate"], s["threat"], s["abuse"] * s["profanity"]),
+    "IDENTITY_ATTACK": lambda s: s["hate"],
+    "INSULT": lambda s: s["abuse"],
+    "PROFANITY": lambda s: s["profanity"],
+    "THREAT": lambda s: s["threat"],
+    "SEXUALLY_EXPLICIT": lambda s: s["sexual"],
+    "SPAM": lambda s: max(s["spam"], s["gambling"]),
+}
+_DETECTED = {Language.CHINESE: ["zh"], Language.MIXED: ["zh", "en"], Language.OTHER: ["und"]}
+_STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 503: "UNAVAILABLE"}
+_SENTENCE = regex.compile(r".+?(?:[.!?]\s+|[。！？\n]+|\Z)", regex.DOTALL)
+
+
+class _Message(BaseModel, alias_generator=to_camel, validate_by_name=True):
+    """Google takes a key in camel case or with underscores."""
+
+
+class Comment(_Message):
+    text: Text = ""
+
+
+class Wanted(_Message):
+    score_type: Literal["PROBABILITY", "SCORE_TYPE_UNSPECIFIED"] | None = None
+    score_threshold: float | None = None
+
+
+class Analysis(_Message):
+    comment: Comment
+    requested_attributes: dict[Name, Wanted | None] = Field(min_length=1, max_length=100)
+    languages: list[Name] | Name = []
+    span_annotations: bool = False
+    drop_unsupported_attributes: bool = False
+    client_token: Note | None = None
+
+
+async def _caller(
+    service: Service,
+    in_query: Annotated[str | None, Depends(APIKeyQuery(name="key", auto_error=False))],
+    in_header: Annotated[
+        str | None, Depends(APIKeyHeader(name="X-Goog-Api-Key", auto_error=False))
+    ],
+) -> Caller:
+    key = in_query or in_header
+    return await authenticate(service, key, "`?key=KEY`", Role.PLATFORM, Role.MODERATOR)
+
+
+@router.post(PATH)
+def analyze(
+    body: Analysis, service: Service, caller: Annotated[Caller, Depends(_caller)]
+) -> Response:
+    """In Perspective's shape. Nothing is stored, whatever `doNotStore` says."""
+    text, wanted = body.comment.text, body.requested_attributes
+    if not text:
+        return _refused("Comment must be non-empty.", "COMMENT_EMPTY")
+    if (unknown := wanted.keys() - _ATTRIBUTES.keys()) and not body.drop_unsupported_attributes:
+        raise InputError(
+            f"Unknown requested attribute: {min(unknown)}; we assess {', '.join(_ATTRIBUTES)}"
+        )
+    sentences = _SENTENCE.findall(text) if body.span_annotations else [text]
+    texts = list(dict.fromkeys([text, *sentences]))
+    checked = service.live.moderator().check(texts, community=caller.only_community)
+    verdicts = dict(zip(texts, checked, strict=True))
+    # A heavy disguise can pass for another language, and must not turn a flag into an error.
+    detected = _DETECTED.get(checked[0].language, ["en"])
+    languages = [body.languages] if isinstance(body.languages, str) else body.languages
+    languages = languages or (["en"] if detected == ["und"] and checked[0].flagged else detected)
+    if uncovered := [tag for tag in languages if tag.lower().partition("-")[0] not in ("en", "zh")]:
+        if not body.drop_unsupported_attributes:
+            message = f"Attribute {min(wanted)} does not support request languages: {uncovered[0]}"
+            return _refused(message, "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE")
+        wanted = {}
+    spans = list(_in_utf16(sentences, verdicts))
+    scores = {
+        name: _scores(_ATTRIBUTES[name], checked[0], spans, (limits or Wanted()).score_threshold)
+        for name, limits in wanted.items()
+        if name in _ATTRIBUTES
+    }
+    answer = {
+        "attributeScores": {name: found for name, found in scores.items() if found},
+        "languages": languages,
+        "detectedLanguages": detected,
+    }
+    return JSONResponse(answer | ({"clientToken": body.client_token} if body.client_token else {}))
+
+
+@router.get("/$discovery/rest", include_in_schema=False)
+async def discovery(request: Request) -> dict[str, Any]:
+    """What Google's client libraries build themselves from."""
+    method = {
+        "id": "commentanalyzer.comments.analyze",
+        "path": PATH.removeprefix("/"),
+        "httpMethod": "POST",
+        "request": {"$ref": "Message"},
+        "response": {"$ref": "Message"},
+    }
+    return {
+        "name": "commentanalyzer",
+        "version": "v1alpha1",
+        "rootUrl": str(request.base_url),
+        "servicePath": "",
+        "parameters": {"key": {"type": "string", "location": "query"}},
+        "schemas": {"Message": {"id": "Message", "type": "object"}},
+        "resources": {"comments": {"methods": {"analyze": method}}},
+    }
+
+
+def _in_utf16(
+    sentences: Sequence[str], verdicts: Mapping[str, Verdict]
+) -> Iterator[tuple[int, int, Verdict]]:
+    end = 0
+    for sentence in sentences:
+        begin, end = end, end + len(sentence.encode("utf-16-le")) // 2
+        yield begin, end, verdicts[sentence]
+
+
+def _scores(
+    attribute: Callable[[Mapping[str, float]], float],
+    whole: Verdict,
+    spans: Sequence[tuple[int, int, Verdict]],
+    threshold: float | None,
+) -> dict[str, Any]:
+    def score(verdict: Verdict) -> dict[str, Any] | None:
+        value = attribute(verdict.scores)
+        return {"value": value, "type": "PROBABILITY"} if value >= (threshold or 0) else None
+
+    parts = [{"begin": begin, "end": end, "score": score(each)} for begin, end, each in spans]
+    found = {"summaryScore": score(whole), "spanScores": [part for part in parts if part["score"]]}
+    return {key: value for key, value in found.items() if value}
+
+
+def _refused(message: str, kind: str) -> Response:
+    details = [
+        {"@type": "type.googleapis.com/google.commentanalyzer.v1alpha1.Error", "errorType": kind}
+    ]
+    return JSONResponse(
+        {"error": error_body(Refusal(400, message))["error"] | {"details": details}}, 400
+    )
+
+
+def error_body(refusal: Refusal) -> dict[str, Any]:
+    status = _STATUSES.get(refusal.status, "INVALID_ARGUMENT")
+    return {"error": {"code": refusal.status, "message": refusal.detail, "status": status}}

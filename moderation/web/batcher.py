@@ -1,0 +1,41 @@
+"""Do at once what many requests each need, since a transaction costs far more than its rows."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+_MOST_AT_ONCE = 256
+
+
+class Batcher(Generic[Job, Result]):
+    """No job waits for company: those that come during one round make up the next."""
+
+    def __init__(self, work: Callable[[list[Job]], Sequence[Result | Exception]]) -> None:
+        self._work = work
+        self._waiting: deque[tuple[Job, asyncio.Future[Result]]] = deque()
+        self._rounds: asyncio.Task[None] | None = None
+
+    async def __call__(self, job: Job) -> Result:
+        answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting.append((job, answer))
+        if self._rounds is None or self._rounds.done():
+            self._rounds = asyncio.create_task(self._run())
+        return await answer
+
+    async def _run(self) -> None:
+        while self._waiting:
+            taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MOST_AT_ONCE))]
+            try:
+                results = await asyncio.to_thread(self._work, [job for job, _ in taken])
+            except Exception as error:
+                results = [error] * len(taken)
+            for (_, answer), result in zip(taken, results, strict=True):
+                if answer.cancelled():
+                    continue
+                if isinstance(result, Exception):
+                    answer.set_exception(result)
+                else:
+                    answer.set_result(result)

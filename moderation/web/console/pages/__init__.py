@@ -1,0 +1,1 @@
+"""The console's routes, one file a page or group of pages."""

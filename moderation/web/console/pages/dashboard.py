@@ -1,0 +1,50 @@
+"""The dashboard, and the page for trying a text."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Response
+from pydantic import Field
+
+from moderation.domain.bodies import Name, Text
+from moderation.service.reports.dashboard import dashboard
+from moderation.web.console.forms import Fields
+from moderation.web.console.render import Render
+from moderation.web.console.visitors import Admin, User
+from moderation.web.context import Service
+
+router = APIRouter()
+
+
+class Period(Fields, frozen=True):
+    days: int = Field(14, ge=1, le=90)
+    community: Name | None = None
+
+
+class Trial(Fields, frozen=True):
+    text: Text = ""
+    community: Name = ""
+    channel: Name = ""
+
+
+@router.get("/dashboard")
+def figures(
+    period: Annotated[Period, Query()], admin: Admin, service: Service, render: Render
+) -> Response:
+    board = dashboard(service.database, admin.narrowed_to(period.community), period.days)
+    return render("dashboard", board=board, period=period)
+
+
+@router.get("/try")
+async def try_page(_: User, render: Render) -> Response:
+    return render("try", form=Trial(), verdict=None)
+
+
+@router.post("/try")
+def try_text(
+    form: Annotated[Trial, Form()], user: User, service: Service, render: Render
+) -> Response:
+    user.narrowed_to(form.community)
+    moderator = service.live.moderator()
+    [verdict] = moderator.check([form.text], community=form.community, channel=form.channel)
+    rules = moderator.policy.rules_at(form.community, form.channel)
+    return render("try", form=form, verdict=verdict, rules=rules)

@@ -1,0 +1,101 @@
+"""Render a template for one visitor, in their language."""
+
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import Depends, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from moderation.domain.callers import Role
+from moderation.domain.posts import MAX_NAME_CHARACTERS
+from moderation.domain.review.cases import MAX_NOTE_CHARACTERS, CaseKind
+from moderation.domain.verdicts import Action, Category
+from moderation.text.shown import safe_to_show
+from moderation.web.console import display
+from moderation.web.console.preferences import Preferences
+from moderation.web.console.visitors import HOME, SESSION_COOKIE, form_token, new_token, set_cookie
+from moderation.web.console.wording import Wording
+from moderation.web.refusals import Refusal
+
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def link(path: str, query: Mapping[str, object] | None = None, **more: object) -> str:
+    given = {name: value for name, value in {**(query or {}), **more}.items() if value}
+    return f"{HOME}{path}?{urlencode(given)}".removesuffix("?")
+
+
+def redirect(path: str, query: Mapping[str, object] | None = None) -> Response:
+    return RedirectResponse(link(path, query), 303)
+
+
+class Pages:
+    def __init__(self) -> None:
+        self._templates = {language: _environment(language) for language in ("en", "zh")}
+
+    def render(
+        self, request: Request, name: str, refusal: Refusal | None = None, **values: Any
+    ) -> Response:
+        preferences = Preferences.of(request)
+        cookie = request.cookies.get(SESSION_COOKIE) or new_token()
+        page = self._templates[preferences.language].get_template(f"{name}.html")
+        html = page.render(
+            page=name,
+            here=f"{request.url.path}?{request.url.query}".removesuffix("?"),
+            user=getattr(request.state, "user", None),
+            preferences=preferences,
+            token=form_token(cookie),
+            now=datetime.now(UTC),
+            problem=refusal and refusal.detail,
+            **values,
+        )
+        status, _, headers = refusal or Refusal(200, "")
+        response = HTMLResponse(html, status, HEADERS | dict(headers or {}))
+        if cookie != request.cookies.get(SESSION_COOKIE):
+            set_cookie(request, response, SESSION_COOKIE, cookie)
+        return response
+
+
+def _environment(language: str) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=safe_to_show,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    wording = Wording(language)
+    environment.tests["worded"] = wording.knows
+    environment.filters.update(marked=display.marked, share=display.share, figure=display.figure)
+    environment.globals.update(
+        t=wording.say,
+        link=link,
+        Action=Action,
+        Category=Category,
+        CaseKind=CaseKind,
+        Role=Role,
+        MAX_NAME=MAX_NAME_CHARACTERS,
+        MAX_NOTE=MAX_NOTE_CHARACTERS,
+    )
+    return environment
+
+
+async def _renderer(request: Request) -> Callable[..., Response]:
+    return partial(request.app.state.pages.render, request)
+
+
+Render = Annotated[Callable[..., Response], Depends(_renderer)]

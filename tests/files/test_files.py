@@ -1,0 +1,109 @@
+"""Files as people save them."""
+
+import csv
+import json
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from moderation.domain.errors import InputError
+from moderation.files.records import Layout
+from moderation.files.results import write_results
+from moderation.files.rows import Row, read_posts, read_rows
+
+ROWS = [
+    Row(text='a, "b"; c', harmful=True, labels={"spam": True}),
+    Row(text="你好\n再见", harmful=False),
+]
+CLEAN = 'text,harmful,spam\n"a, ""b""; c",1,1\n"你好\n再见",0,\n'
+
+
+def read(name, content, **layout):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return list(read_rows(Path(name), Layout(**layout)))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "layout"),
+    [
+        ("a.csv", CLEAN, {}),
+        ("a.csv", 'harmful, text, spam\n1, "a, ""b""; c", 1\n0, "你好\n再见", ', {}),
+        (
+            "a.csv",
+            '\ufeffMy posts, "May\r\n;;\r\n Text ;HARMFUL;Spam;\r\n'
+            '"a, ""b""; c";Yes;TRUE\r\n;;\r\n"你好\n再见"; no \r\n',
+            {},
+        ),
+        ("A.TSV", 'text\tharmful\tlabels.spam\na, "b"; c\t1.0\t是\n"你好\n再见"\t0.0\t\n', {}),
+        (
+            "a.csv",
+            CLEAN.replace("text,harmful", "内容,违规").encode("gb18030"),
+            {"encoding": "gb18030", "text_column": "内容", "label_column": "违规"},
+        ),
+        ("a.csv", CLEAN.replace("1,1", "1.00E+00,１"), {}),
+        ("a.txt", CLEAN.encode("utf-16"), {"encoding": "utf-16", "format": "csv"}),
+    ],
+    ids=["clean", "spaced", "spreadsheet", "tabs", "chinese", "numbers", "named"],
+)
+def test_a_table_reads_the_same_however_it_is_saved(name, content, layout):
+    assert read(name, content, **layout) == ROWS
+
+
+def test_a_workbook_is_read_from_the_sheet_with_the_posts():
+    book = openpyxl.Workbook()
+    book.active.append(["Notes"])
+    sheet = book.create_sheet("May")
+    for row in (
+        ["Posts"],
+        [],
+        [None, "Text", "harmful", "spam"],
+        [7, ROWS[0].text, True, 1],
+        [],
+        [8, ROWS[1].text, 0],
+    ):
+        sheet.append(row)
+    book.save("a.xlsx")
+    assert list(read_rows(Path("a.xlsx"))) == ROWS
+    book.copy_worksheet(sheet)
+    book.save("a.xlsx")
+    with pytest.raises(InputError, match="several sheets"):
+        list(read_rows(Path("a.xlsx")))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "body,harmful\nhi,1", "a.csv: no column is named 'text'.*--text-column"),
+        ("a.csv", "title\ntext,harmful\nhi,0\nwell, no,1", "line 4: it has more cells"),
+        ("a.csv", 'text\nfine\n"never closed\nmore', "line 3: .*quotation marks"),
+        ("a.csv", "text,Text\na,b", "two columns are named"),
+        ("a.csv", "text,harmful\nhi,2", "line 2: harmful: a label should be 1/0"),
+        ("a.csv", "text\n你好".encode("gb18030"), "not UTF-8.*--encoding"),
+        ("a.xlsx", "text", "a.xlsx: .*not a zip"),
+        ("a.xls", "text", "save it as .xlsx"),
+    ],
+    ids=range(8),
+)
+def test_what_cannot_be_read_is_named(name, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(name, content)
+
+
+def test_results_stand_beside_the_inputs_columns(moderator):
+    Path("in.csv").write_text("id;Text;spam\n007;=1+1;maybe\n")
+    [(text, record)] = read_posts(Path("in.csv"), Layout())
+    results = [(record, *moderator.check([text]))]
+    for name in ("out.csv", "out.jsonl"):
+        write_results(Path(name), results)
+    [row] = csv.DictReader(Path("out.csv").read_text("utf-8-sig").splitlines())
+    assert (row["id"], row["Text"], row["spam"], row["verdict.action"]) == (
+        "007",
+        "'=1+1",
+        "maybe",
+        "allow",
+    )
+    line = json.loads(Path("out.jsonl").read_text())
+    assert (line["Text"], line["verdict"]["action"]) == ("=1+1", "allow")
+    with pytest.raises(InputError, match="exists"):
+        write_results(Path("in.csv"), results)

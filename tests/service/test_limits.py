@@ -1,0 +1,125 @@
+"""Floods: turns between communities, copies, rate limits and a full backlog."""
+
+import asyncio
+from collections import Counter
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+
+from moderation.domain.callers import Grant, Role
+from moderation.domain.errors import ForbiddenError
+from moderation.domain.policy import Policy
+from moderation.domain.posts import Submission
+from moderation.service.judge.batch import Judge
+from moderation.service.models.live import ActiveModels
+from moderation.service.submit import limits
+from moderation.service.submit.intake import Intake
+from moderation.settings import Settings
+from moderation.store import schema
+from moderation.web.batcher import Batcher
+from tests.support.acts import ANYWHERE, bearer, count, drain, read, send, watched
+from tests.support.samples import HARMLESS, INSULT
+from tests.support.servers import free_port
+from tests.support.stand_in import serving
+
+
+@contextmanager
+def with_no_worker(database, moderator, **queue):
+    settings = Settings(broker_url=f"redis://127.0.0.1:{free_port()}", queue=queue)
+    with serving(settings, database, moderator) as client:
+        client.headers.update(bearer(database, "platform"))
+        yield client
+
+
+def batch_of(count, community):
+    return {"posts": [{"text": HARMLESS, "community": community}] * count}
+
+
+@pytest.mark.parametrize("flooded", ["", "b", "z"])
+def test_a_flood_holds_up_only_its_own_community(database, lenient, flooded):
+    send(database, *(f"flood {number}" for number in range(200)), community=flooded)
+    for community in "acd":
+        send(database, *(f"{community} {number}" for number in range(4)), community=community)
+    batches = []
+    drain(database, watched(lenient, batches.append), batch_size=10)
+    early = Counter(text.split()[0] for batch in batches[:4] for text in batch)
+    assert (early["a"], early["c"], early["d"]) == (4, 4, 4)
+    flood = [text for batch in batches for text in batch if text.startswith("flood")]
+    assert flood == [f"flood {number}" for number in range(200)]
+
+
+def test_two_floods_share_the_workers(database, lenient):
+    for community in "ab":
+        send(database, *(f"{community} {number}" for number in range(100)), community=community)
+    batches = []
+    drain(database, watched(lenient, batches.append), batch_size=10)
+    assert Counter(text[0] for batch in batches[:10] for text in batch) == {"a": 50, "b": 50}
+
+
+def test_copies_meet_the_model_once_and_each_gets_its_verdict(database, lenient):
+    ids, seen = send(database, *[INSULT, HARMLESS] * 30), []
+    drain(database, watched(lenient, seen.extend), batch_size=10)
+    assert seen == [INSULT, HARMLESS]
+    assert [read(database, each).verdict.action for each in ids] == ["review", "allow"] * 30
+
+
+def test_a_copy_is_judged_anew_under_other_rules(database, lenient):
+    strict = {"denied_phrases": [HARMLESS]}
+    current = [lenient.under(Policy(communities={"strict": strict}))]
+    judge = Judge(database, lambda: ActiveModels(current[-1]), Settings())
+
+    def action(community):
+        [post_id] = send(database, HARMLESS, community=community)
+        judge.batch()
+        return read(database, post_id).verdict.action
+
+    assert [action("easy"), action("strict")] == ["allow", "block"]
+    current.append(lenient.under(Policy(**strict)))
+    assert action("easy") == "block"
+
+
+def test_a_full_backlog_refuses_the_flood_and_takes_the_others(database, lenient, monkeypatch):
+    with with_no_worker(database, lenient, backlog=100) as client:
+        assert client.post("/v1/posts/batch", json=batch_of(50, "loud")).status_code == 202
+        loud = {"text": HARMLESS, "community": "loud"}
+        for refused in (
+            client.post("/v1/posts/batch", json=batch_of(5, "loud")),
+            client.post("/v1/posts", json=loud),
+        ):
+            assert (refused.status_code, refused.headers["Retry-After"]) == (429, "5")
+        assert client.post("/v1/posts/batch", json=batch_of(5, "quiet")).status_code == 202
+        assert count(database, schema.revisions) == 55
+        drain(database, lenient)
+        monkeypatch.setattr(limits, "_RECOUNT_SECONDS", -1)
+        assert client.post("/v1/posts", json=loud).status_code == 202
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_key_that_sends_too_fast_waits_for_the_next_minute(database, lenient, monkeypatch):
+    clock = SimpleNamespace(time=lambda: 615.0, monotonic=lambda: 0)
+    monkeypatch.setattr(limits, "time", clock)
+    with with_no_worker(database, lenient, key_posts_a_minute=1000) as client:
+        assert client.post("/v1/posts/batch", json=batch_of(998, "")).status_code == 202
+        assert client.post("/v1/check", json={"texts": ["a", "b"]}).status_code == 200
+        refused = client.post("/v1/posts", json={"text": "hi"})
+        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "45")
+        other = bearer(database, "admin")
+        assert client.post("/v1/posts", json={"text": "hi"}, headers=other).status_code == 202
+        clock.time = lambda: 660.0
+        assert client.post("/v1/posts", json={"text": "hi"}).status_code == 202
+
+
+def test_requests_share_a_transaction_and_not_a_refusal(database):
+    rounds = []
+    submit = Batcher(Intake(database, Settings(), lambda: rounds.append(1)).submit_each)
+    outsider = Grant(role=Role.PLATFORM, communities=("other",))
+
+    async def at_once():
+        sent = enumerate([ANYWHERE, outsider, ANYWHERE])
+        calls = (submit((caller, Submission(text=str(n)))) for n, caller in sent)
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    first, refused, last = asyncio.run(at_once())
+    assert isinstance(refused, ForbiddenError)
+    assert (read(database, first).text, read(database, last).text, len(rounds)) == ("0", "2", 1)

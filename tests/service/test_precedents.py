@@ -1,0 +1,111 @@
+"""A decision carries over to later copies of the post."""
+
+import pytest
+import sqlalchemy as sa
+
+from moderation import Category
+from moderation.domain.policy import Policy
+from moderation.service.policy.backtest import backtest
+from moderation.service.policy.suggest import Goal
+from moderation.store import schema
+from moderation.text.copies import fingerprint, near_fingerprints, sound
+from tests.support.acts import count, decide, drain, read, reviewer, revision_id, send
+from tests.support.samples import HARMLESS, INSULT
+
+OFFER = "Come and see the garden behind the old library on Sunday"
+CHINESE_OFFER = "星期天来老图书馆后面的花园看看吧"
+COPIES = [
+    OFFER,
+    "come and see the garden behind the old library on monday!!! 🌼 42",
+    "C0me and s3e the g4rden beh1nd the 0ld l1brary on Sunday",
+    "Cоme and sее the g a r d e n bе\u200bhind the old ｌｉｂｒａｒｙ on Sunday",
+    "星期天來老圖書館後面的花園看看吧",
+    "星*期*天来老图书管后面的hua园看看吧",
+]
+# Under it the model flags nothing, so only the memory can.
+BLIND = Policy(
+    thresholds={category: {"review": "never", "block": "never"} for category in Category}
+)
+
+
+@pytest.fixture
+def judged(database, lenient):
+    def send_and_judge(*texts, moderator=lenient, community="games", **fields):
+        ids = send(database, *texts, community=community, **fields)
+        drain(database, moderator)
+        return [read(database, post_id) for post_id in ids]
+
+    return send_and_judge
+
+
+def test_copies_of_a_removed_post_go_to_review_there_until_it_is_undone(
+    database, judged, moderator
+):
+    review, blind = reviewer(database, "mo"), moderator.under(BLIND)
+    originals = judged(CHINESE_OFFER, OFFER, moderator=blind)
+    for post in originals:
+        decide(review, database, post.id, "remove")
+    for copy in judged(*COPIES, moderator=blind):
+        assert (copy.verdict.action, copy.verdict.precedent) == ("review", "removed"), copy.text
+        assert copy.case_id
+    others = [
+        *judged(HARMLESS, "Come and see me", "", "星期天去花园吧", moderator=blind),
+        *judged(OFFER, community="books", moderator=blind),
+        *judged(OFFER, author="ann", moderator=moderator.under(Policy(exempt_authors=["ann"]))),
+    ]
+    review.undo(revision_id(database, originals[1].id))
+    others += judged(OFFER, moderator=blind)
+    assert {(post.verdict.action, post.case_id) for post in others} == {("allow", None)}
+
+
+def test_an_approved_text_is_not_queued_again_there(database, judged, moderator):
+    review = reviewer(database, "mo")
+    [first] = judged(INSULT)
+    decide(review, database, first.id, "approve")
+    everything = Policy(thresholds={c: {"block": "never"} for c in Category}, sample=1)
+    [again] = judged(f" {INSULT}\n", moderator=moderator.under(everything))
+    assert (again.verdict.action, again.verdict.precedent) == ("allow", "approved")
+    assert again.case_id is None
+    assert all(post.case_id for post in judged(f"{INSULT} 2") + judged(INSULT, community="books"))
+
+    decide(review, database, again.id, "remove")
+    assert judged(INSULT)[0].case_id, "the latest decision counts"
+
+
+def test_an_approval_lifts_a_block_only_if_it_overturned_one(database, judged, moderator):
+    review = reviewer(database, "mo")
+    strict = moderator.under(Policy(thresholds={"abuse": {"review": 0, "block": 0}}))
+    denying = moderator.under(Policy(denied_phrases=["lunch"]))
+    decide(review, database, judged(HARMLESS)[0].id, "approve")
+    [blocked] = judged(HARMLESS, moderator=strict)
+    assert (blocked.verdict.action, blocked.case_id) == ("block", None)
+    decide(review, database, blocked.id, "approve")
+    assert judged(HARMLESS, moderator=strict)[0].verdict.action == "allow"
+    assert judged(HARMLESS, moderator=denying)[0].verdict.action == "block"
+
+
+def test_a_backtest_of_the_same_policy_changes_nothing(database, judged, lenient):
+    review = reviewer(database, "mo")
+    for post, outcome in zip(judged(OFFER, INSULT), ("remove", "approve"), strict=True):
+        decide(review, database, post.id, outcome)
+    assert [post.verdict.action for post in judged(OFFER, INSULT)] == ["review", "allow"]
+    result = backtest(
+        database, lenient, lenient.policy, communities=None, days=1, goal=Goal(None, None)
+    )
+    assert (result.posts, result.changes) == (4, {})
+
+
+def test_a_batch_asks_the_memory_once(database, judged, lenient):
+    decide(reviewer(database, "mo"), database, judged(OFFER)[0].id, "remove")
+    send(database, *(f"{OFFER} {number}" for number in range(60)), community="games")
+    statements = []
+    sa.event.listen(database._engine, "before_cursor_execute", lambda *a: statements.append(a[2]))
+    drain(database, lenient)
+    assert sum("precedents" in statement for statement in statements) == 1
+    assert count(database, schema.cases) == 61
+
+
+def test_fingerprints_stay_as_they_are_stored():
+    assert sound("H3llo, 世界 2024!") == "henosijie"
+    assert fingerprint("hello", "games") == 5352008143832053824
+    assert near_fingerprints("hello there", "games")[0] == -9160393031642501927

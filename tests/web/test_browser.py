@@ -1,0 +1,218 @@
+"""The console in Chromium, against a real server, with hostile text in every field."""
+
+import re
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from moderation import Category
+from tests.support.browser import chromium
+from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
+from tests.support.servers import MODERATION, eventually, free_port, judged, process, service
+
+HTML = """</textarea></bdi>"'><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}"""
+HOSTILE = f"{HTML}\u202eevil Z{chr(0x301) * 40}{'W' * 60}"
+PASSWORD = HOSTILE
+PAGES = ["", "posts", "cases/1", "audit", "try", "dashboard", "policy", "connections", "people"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=30_000)
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    faults = []
+    with closing(browser.new_context(locale="en-GB")) as context:
+        opened = context.new_page()
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
+        opened.on(
+            "dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box)
+        )
+        yield opened
+    assert not faults
+
+
+@pytest.fixture
+def api(page):
+    """A running service, whose first admin is signed in on `page`."""
+    never = "".join(f'{category}.block = "never"\n' for category in Category)
+    policy = f'[policy]\ndenied_phrases = ["pineapple"]\n[policy.thresholds]\n{never}'
+    Path("moderation.toml").write_text(policy)
+    with Path("printed").open("w") as printed, service(stdout=printed) as client:
+        join(page, re.search(r"http\S+/join/\S+", Path("printed").read_text())[0], HTML)
+        yield client
+
+
+def join(page, link, name):
+    page.goto(link)
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Enter")
+    expect(page.locator("h1")).to_have_text("Queue")
+
+
+def press(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
+
+
+def visit(page, name):
+    with page.expect_navigation():
+        page.locator("nav").get_by_role("link", name=name).click()
+
+
+def post(api, text, **fields):
+    place = dict.fromkeys(("community", "channel", "author"), HOSTILE)
+    return judged(api, api.post("/v1/posts", json={"text": text, **place, **fields}).json()["id"])
+
+
+def decision(api, sent):
+    return api.get(f"/v1/posts/{sent['id']}").json()["decision"]
+
+
+def assert_intact(page):
+    assert page.locator("main img, main script").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    shown = page.locator("main").inner_text()
+    assert "\u202e" not in shown
+    assert chr(0x301) * 7 not in shown
+
+
+def test_a_moderator_signs_in_and_clears_the_queue_by_keyboard(page, api):
+    texts = [f"{INSULT} {HOSTILE}", CHINESE_INSULT, "what a worthless moron you are"]
+    sent = {each["text"]: each for each in (post(api, text) for text in texts)}
+    page.locator(".menu summary").click()
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_label("Name").fill(HTML)
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Enter")
+
+    def shown():
+        start = page.locator(".post").first.inner_text()[:5]
+        return next(each for text, each in sent.items() if text.startswith(start))
+
+    press(page, "g")
+    first = shown()
+    page.keyboard.press("n")
+    page.keyboard.type("are you sure? ")  # letters that would be shortcuts outside the field
+    page.keyboard.insert_text(HOSTILE)
+    page.keyboard.press("Escape")
+    page.keyboard.press("2")
+    press(page, "r")
+    made = decision(api, first)
+    assert (made["decision"], made["category"]) == ("remove", "hate")
+    assert (made["note"], made["moderator"]) == (f"are you sure? {HOSTILE}", HTML)
+    assert shown() != first
+
+    press(page, "u")
+    assert (shown(), decision(api, first)) == (first, None)
+    assert_intact(page)
+    press(page, "s")
+    assert shown() != first
+    press(page, "a")
+    press(page, "a")
+    page.locator(".excerpt").focus()
+    press(page, "Enter")
+    page.keyboard.press("n")
+    page.keyboard.type("on second thoughts")
+    press(page, "Control+Enter")
+    expect(page.locator(".written").first).to_have_text("on second thoughts")
+    press(page, "r")
+    expect(page.get_by_text("The queue is clear.")).to_be_visible()
+    outcomes = sorted(decision(api, each)["decision"] for each in sent.values())
+    assert outcomes == ["approve", "approve", "remove"]
+
+
+def test_an_appeal_overturns_a_block_and_browsing_overturns_an_allow(page, api):
+    blocked, allowed = post(api, f"pineapple {HOSTILE}"), post(api, HARMLESS)
+    assert blocked["verdict"]["action"] == "block"
+    api.post(f"/v1/posts/{blocked['id']}/appeal", json={"reason": HOSTILE}).raise_for_status()
+    report = {"reason": HOSTILE, "reporter": HOSTILE}
+    api.post(f"/v1/posts/{blocked['id']}/report", json=report).raise_for_status()
+    press(page, "g")
+    expect(page.locator(".complaint").first).to_contain_text(HTML)
+    assert_intact(page)
+    press(page, "a")
+    assert decision(api, blocked)["decision"] == "approve"
+
+    visit(page, "Posts")
+    page.keyboard.press("/")
+    page.keyboard.type("lunch")
+    press(page, "Enter")
+    with page.expect_navigation():
+        page.locator(".excerpt").click()
+    press(page, "r")
+    assert decision(api, allowed)["decision"] == "remove"
+
+
+def test_an_admin_backtests_tries_a_text_and_invites(page, api):
+    post(api, HARMLESS)
+    visit(page, "Policy")
+    candidate = page.get_by_label("Candidate")
+    candidate.fill(HOSTILE)
+    press(page, "Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not valid TOML")
+    expect(candidate).to_have_value(HOSTILE)
+    candidate.fill("[policy]\ndenied_phrases = ['lunch']")
+    page.get_by_label("reviews a day").fill("10")
+    press(page, "Enter")
+    expect(page.locator("#result")).to_contain_text(re.compile(r"allow\s+→\s+block\s+1"))
+    expect(page.locator("pre")).to_contain_text("abuse.review")
+
+    visit(page, "Try a text")
+    page.get_by_label("Channel").fill(HOSTILE)
+    page.locator("textarea").fill(f"{INSULT} {HOSTILE}")
+    press(page, "Control+Enter")
+    expect(page.locator(".restored")).to_contain_text("you stupid idiot")
+    assert_intact(page)
+
+    visit(page, "People")
+    page.get_by_label("Communities").first.fill(HOSTILE)
+    page.get_by_role("button", name="Invite a user").click()
+    link = page.locator("#secret").inner_text()
+    with page.expect_navigation():
+        page.get_by_role("button", name="Revoke").click()
+    assert api.post("/v1/cases/claim").status_code == 401
+    join(page, link, "mo")
+    expect(page.locator("nav a")).to_have_count(4)
+
+
+def test_every_page_holds_on_a_phone_in_chinese_and_blurred(page, api):
+    post(api, HOSTILE, external_id="1")
+    post(api, f"{INSULT} {HOSTILE * 50}", external_id="1")
+    page.set_viewport_size({"width": 340, "height": 700})
+    page.locator(".menu summary").click()
+    page.get_by_label("Language").select_option("zh")
+    page.get_by_label("Blur posts").check()
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("h1")).to_have_text("审核队列")
+    for path in [*PAGES, "cases/2"]:
+        assert page.goto(f"{api.base_url}/console/{path}").ok
+        assert_intact(page)
+        fields = "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
+        assert page.evaluate(f"{fields}.every(field => field.labels.length)")
+    text = page.locator(".post").first
+    expect(text).to_have_css("filter", re.compile("blur"))
+    page.keyboard.press("b")
+    expect(text).to_have_css("filter", "none")
+
+
+def test_the_demo_has_cases_and_leaves_nothing_behind(page, home, monkeypatch):
+    Path("temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("temporary").resolve()))
+    command = [*MODERATION, "serve", "--demo", "--port", str(free_port())]
+    with process(command, stdout=subprocess.PIPE, text=True) as server:
+        link = next(line.strip() for line in server.stdout if "/join/" in line)
+        eventually(lambda: page.request.get(link).ok)
+        join(page, link, "mo")
+        expect(page.get_by_text("wave of 3")).to_be_visible()
+    assert not home.exists()
+    assert not list(Path("temporary").glob("moderation-*"))

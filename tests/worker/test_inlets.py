@@ -1,0 +1,115 @@
+"""Posts from a program of one's own: by signed webhook, or through the broker."""
+
+import base64
+import json
+from contextlib import closing
+from datetime import UTC, datetime
+
+import kombu
+import pytest
+import redis
+from standardwebhooks import Webhook
+
+from moderation.domain.errors import ConfigError, StoreError
+from moderation.domain.review.cases import Choice, Outcome
+from moderation.service.review.actions import Review
+from moderation.service.submit.intake import Intake
+from moderation.settings import Settings
+from moderation.store.database import Database
+from moderation.worker.connections import make_adapter
+from moderation.worker.inlet import Inlet
+from tests.support import acts, servers
+from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
+from tests.support.stand_in import connected_as, deliveries, serving, stand_in, texts
+
+NEW, OLD, WRONG = (f"whsec_{base64.b64encode(bytes([n]) * 24).decode()}" for n in range(3))
+
+
+def post(client, secret, key, **fields):
+    body, now = json.dumps(fields), datetime.now(UTC)
+    headers = {"webhook-id": key, "webhook-timestamp": str(int(now.timestamp()))}
+    headers["webhook-signature"] = Webhook(secret).sign(key, now, body)
+    return client.post("/hooks/ours", content=body, headers=headers)
+
+
+def test_callbacks_carry_verdicts_and_decisions_until_the_address_is_gone(database, lenient):
+    with stand_in({"/back": {}}) as server:
+        server.once["/back"].append((307, {}, {"Location": f"{server.url}/elsewhere"}))
+        options = {"secret": NEW, "old_secret": OLD, "callback_url": f"{server.url}/back"}
+        settings = connected_as(platform="webhook", **options)
+        with serving(settings, database, lenient) as client:
+            answers = [post(client, secret, "1", text=INSULT) for secret in (WRONG, NEW, OLD)]
+            assert [answer.status_code for answer in answers] == [403, 204, 204]
+            assert "text: Field required" in post(client, NEW, "2").text
+            redirected, judged = server.received("/back", 2)
+            review = Review(database, acts.caller(database, "mo"), settings)
+            review.decide_case(review.claim().id, Choice(outcome=Outcome.REMOVE))
+            decided = server.received("/back", 3)[-1]
+
+            server.once["/back"].append((410, {}))
+            acts.send(database, "to nobody")
+            acts.send(database, HARMLESS, community="ours")
+            post(client, NEW, "3", text=HARMLESS)
+            deliveries(database, "verdict", "failed", 2)
+    assert [call.path for call in server.calls] == ["/back"] * 4
+    assert redirected.headers["webhook-id"] == judged.headers["webhook-id"]
+    first, second = (
+        Webhook(key).verify(c.raw, dict(c.headers)) for key, c in ((NEW, judged), (OLD, decided))
+    )
+    assert (first["type"], first["data"]["verdict"]["action"]) == ("post.judged", "review")
+    assert (second["type"], second["data"]["decision"]["decision"]) == ("post.decided", "remove")
+
+
+@pytest.mark.parametrize(
+    ("connection", "cause"),
+    [
+        ({"platform": "webhook"}, "connections.ours: secret: Field required"),
+        ({"platform": "irc"}, "should be one of discord, matrix"),
+        ({"platform": "webhook", "secret": NEW, "notify": "x"}, "cannot notify"),
+        ({"platform": "webhook", "secret": NEW, "enforse": True}, "enforse: unknown key"),
+    ],
+)
+def test_a_bad_connection_is_refused_by_name(connection, cause):
+    settings = connected_as(**connection)
+    assert NEW not in repr(settings)
+    with pytest.raises(ConfigError, match=cause):
+        make_adapter("ours", settings, None)
+
+
+@pytest.mark.parametrize("broker", [servers.redis, servers.rabbitmq])
+def test_the_broker_gives_up_a_message_only_once_it_is_stored(broker, caplog):
+    good = [json.dumps({"text": text}) for text in (HARMLESS, CHINESE_INSULT)]
+    bodies = [good[0], "not JSON", '{"txet": "typo"}', good[1]]
+    with broker() as url, kombu.Connection(url) as connection:
+        settings = Settings(broker_url=url, inlet="posts", queue={"sweep_seconds": 0.1})
+        channel = connection.default_channel
+        if url.startswith("redis"):
+            client = redis.Redis.from_url(url)
+            client.lpush("posts", *bodies[:-1])
+            bodies = bodies[-1:]
+        kombu.Queue("posts")(channel).declare()
+        for body in bodies:
+            kombu.Producer(channel).publish(body.encode(), "posts", content_type="application/json")
+
+        def unreachable():
+            raise StoreError("the disk is full")
+
+        with closing(Database(settings)) as database:
+            database.writing = unreachable
+            with Inlet(settings).open(Intake(database, settings, lambda: None)):
+                servers.eventually(lambda: "the disk is full" in caplog.text)
+                del database.writing
+                servers.eventually(lambda: texts(database))
+            assert texts(database) == [HARMLESS, CHINESE_INSULT]
+        if url.startswith("redis"):
+            with client:
+                left, dead = client.llen("posts"), client.lrange("posts.dead", 0, -1)[::-1]
+        else:
+            left = channel.queue_declare("posts", passive=True).message_count
+            dead = [kombu.Queue("posts.dead")(channel).get(no_ack=True).body for _ in range(2)]
+    letters = list(map(json.loads, dead))
+    assert (left, [letter["message"] for letter in letters]) == (
+        0,
+        ["not JSON", '{"txet": "typo"}'],
+    )
+    assert "txet: unknown key" in letters[1]["cause"]
