@@ -17,6 +17,8 @@ def language_of(text: str, words: Sequence[Word], ranks: Mapping[str, int]) -> L
     accented = _ACCENTED.search(text)
     for word in words:
         key = word.key
+        if word.literal:
+            continue
         if is_han(key):
             chinese += 1
         elif not key.isascii():

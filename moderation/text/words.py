@@ -12,6 +12,7 @@ from typing import NamedTuple
 import regex
 from anyascii import anyascii
 
+from moderation.text.literals import Literal, LiteralKind, find_literals
 from moderation.text.spelling import undo_leet
 
 _LONGEST_WORD = 20
@@ -41,6 +42,8 @@ _PADDED = regex.compile(
 )
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
+_LITERAL_PIECE = regex.compile(r"[\p{Latin}0-9]{1,48}|(\S)\1*")
+_READABLE = regex.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z]?[a-z]{2,15}|[A-Z]{3,15})")
 
 
 class Word(NamedTuple):
@@ -48,6 +51,8 @@ class Word(NamedTuple):
     start: int
     end: int
     titled: bool = False  # written like a name
+    literal: bool = False  # a part of a link, mention or code, which is never restored
+    noise: bool = False  # a part of one that means nothing, which no classifier reads
 
 
 def is_han(key: str) -> bool:
@@ -67,7 +72,35 @@ def joined(keys: Iterable[str]) -> str:
 def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
     """`ranks` orders the known words, commonest first; it tells where runs of letters divide."""
     words: list[Word] = []
-    for match in _WORD.finditer(text):
+    done = 0
+    for literal in find_literals(text):
+        # "@sshole" is no mention, and "d3fec8ed" no hash.
+        if undo_leet(text[literal.start : literal.end].lower()) not in ranks:
+            words += _split_prose(text, done, literal.start, ranks)
+            words += _split_literal(text, literal, ranks)
+            done = literal.end
+    return words + _split_prose(text, done, len(text), ranks)
+
+
+def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Iterator[Word]:
+    """A link's host counts, and so do real words in its path: nothing can hide there."""
+    for piece in _LITERAL_PIECE.finditer(text, literal.start, literal.end):
+        key = key_of(piece[1] or piece[0])
+        if literal.host:
+            start, end = literal.host
+            readable = _READABLE.fullmatch(piece[0]) or (
+                is_latin(key) and len(key) > 3 and undo_leet(key) in ranks
+            )
+            # The slash that starts a path tells a link to a page from a bare address.
+            noise = piece.start() < start or (piece.start() > end and not readable)
+        else:
+            noise = literal.kind is LiteralKind.CODE
+        yield Word(key, *piece.span(), literal=True, noise=noise)
+
+
+def _split_prose(text: str, start: int, end: int, ranks: Mapping[str, int]) -> list[Word]:
+    words: list[Word] = []
+    for match in _WORD.finditer(text, start, end):
         kind = match.lastgroup
         if kind == "spaced":
             words += _join_spaced(list(_LETTER.finditer(text, *match.span())), ranks)

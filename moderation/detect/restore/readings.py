@@ -42,7 +42,7 @@ class Readings:
     def encode(self, texts: Sequence[Sequence[Word]]) -> Ids:
         """Readings of shape [text, word, SLOTS]; 0 marks an empty slot."""
         slots = stack(
-            [b"".join([self._slots(word.key, word.titled) for word in words]) for words in texts],
+            [b"".join([self._slots(w.key, w.titled, w.literal) for w in words]) for words in texts],
             SLOTS,
         )
         for row, words in enumerate(texts):
@@ -65,6 +65,8 @@ class Readings:
 
     def _joined(self, words: Sequence[Word], place: int) -> int:
         first, last = words[place], words[join_end(words, place)]
+        if first.literal or last.literal:
+            return 0
         both = first.key + last.key
         word = self.joins.get(both)
         if word is None and both.isascii() and both.islower() and first.key.isalnum():
@@ -78,8 +80,11 @@ class Readings:
             Relation.JOIN_TOUCHING if first.end == last.start else Relation.JOIN_SPACED
         )
 
-    def _word_slots(self, key: str, titled: bool) -> bytes:
+    def _word_slots(self, key: str, titled: bool, literal: bool) -> bytes:
         known = self.vocabulary.ids.get(key, UNKNOWN)
+        keep = known * RELATIONS + (Relation.KEEP_NAME if titled else Relation.KEEP)
+        if literal:
+            return pack([keep], SLOTS)
         listed = [r for r in self.table[self.rows[key]].tolist() if r] if key in self.rows else []
         if known == UNKNOWN and is_latin(key) and not is_quantity(key):
             ids = self.vocabulary.ids
@@ -89,7 +94,6 @@ class Readings:
         distinct: dict[int, int] = {}
         for reading in sorted(listed, key=lambda reading: reading % RELATIONS != Relation.SLANG):
             distinct.setdefault(reading // RELATIONS, reading)
-        keep = known * RELATIONS + (Relation.KEEP_NAME if titled else Relation.KEEP)
         delete = PADDING * RELATIONS + Relation.DELETE if len(key) == 1 else 0
         return pack([keep, delete, 0, *distinct.values()], SLOTS)
 

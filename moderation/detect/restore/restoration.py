@@ -87,6 +87,8 @@ def restoration(
     words, sources, disguised, edits = [], [], [], []
     after_filler = False
     for place, word in chosen:
+        if word.noise:
+            continue
         was_spaced = word.end - word.start > len(word.key) and is_latin(word.key)
         changed = was_spaced or word is not written[place]
         if changed:

@@ -94,7 +94,8 @@ class EvasionCheck:
     ) -> float:
         """From 0 to 1: how near the window comes to looking disguised."""
         known, words = self._model.vocabulary.ids, restoration.words[window.places]
-        unknown = any(w.key not in known and is_latin(w.key) and not w.titled for w in words)
+        prose = (word.key for word in words if not (word.titled or word.literal))
+        unknown = any(key not in known and is_latin(key) for key in prose)
         return max(float(suspicion.max()) / SUSPECT, _UNKNOWN_WORD * unknown)
 
     def _is_near(self, window: Assessment, oddness: float) -> bool:
