@@ -2,17 +2,18 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 from pydantic import TypeAdapter
 
+from moderation.detect.bundle.folder import shipped_categories
 from moderation.domain.errors import InputError
-from moderation.domain.verdicts import Category, Verdict
+from moderation.domain.verdicts import Verdict
 from moderation.files.records import JSON_SUFFIXES
-from moderation.files.rows import Row
+from moderation.files.rows import LABEL_PREFIX, Row
 from moderation.text.cells import escape_formula
 
 Results = Iterable[tuple[dict[str, Any], Verdict]]
@@ -23,23 +24,20 @@ def write_results(path: Path, results: Results) -> None:
         (_as_csv if as_csv else _as_json)(stream, results)
 
 
-def write_rows(path: Path, rows: Iterable[Row]) -> int:
-    """As `read_rows` reads them; returns how many."""
-    count = 0
+def write_rows(path: Path, rows: Sequence[Row]) -> None:
+    """As `read_rows` reads them."""
     with _new_file(path) as (stream, as_csv):
-        writer = csv.writer(stream)
-        if as_csv:
-            writer.writerow(["text", "harmful", *Category])
+        if not as_csv:
+            stream.writelines(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows)
+            return
+        shipped, writer = shipped_categories(), csv.writer(stream)
+        others = sorted({name for row in rows for name in row.labels if name not in shipped})
+        writer.writerow(["text", "harmful", *shipped, *(LABEL_PREFIX + name for name in others)])
         for row in rows:
-            count += 1
-            if as_csv:
-                labels = [row.harmful, *map(row.labels.get, Category)]
-                writer.writerow(
-                    [escape_formula(row.text), *(v if v is None else int(v) for v in labels)]
-                )
-            else:
-                stream.write(row.model_dump_json(exclude_defaults=True) + "\n")
-    return count
+            labels = [row.harmful, *map(row.labels.get, [*shipped, *others])]
+            writer.writerow(
+                [escape_formula(row.text), *(v if v is None else int(v) for v in labels)]
+            )
 
 
 @contextmanager

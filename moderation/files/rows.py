@@ -8,12 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
+from moderation.detect.bundle.folder import shipped_categories
+from moderation.domain.categories import CategoryName
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
-from moderation.domain.verdicts import Category
 from moderation.files.records import Layout, plain, read_records
 from moderation.settings import describe_errors
 
+LABEL_PREFIX = "labels."
 _ALSO = {"是": "1", "否": "0"}
 _AS_A_SPREADSHEET_WRITES = re.compile(r"([01])[.,]0+(?:[eE]\+?0+)?")
 
@@ -37,20 +39,22 @@ class Row(BaseModel, frozen=True):
 
     text: str = Field(max_length=MAX_POST_CHARACTERS)
     harmful: _Label | None = None
-    labels: dict[Category, _Label] = {}
+    labels: dict[CategoryName, _Label] = {}
     original: str | None = None
 
 
-def read_rows(path: Path, layout: Layout | None = None) -> Iterator[Row]:
-    layout = layout or Layout()
+def read_rows(
+    path: Path, layout: Layout | None = None, categories: Iterable[str] = ()
+) -> Iterator[Row]:
+    """A column `labels.NAME` labels any category. These and the shipped ones need no prefix."""
+    layout, bare = layout or Layout(), {*shipped_categories(), *categories}
     for number, record in read_records(path, layout):
         given = _given(record)
         nested = given.get("labels", {})
         columns = {
-            category: given[name]
-            for category in Category
-            for name in (category, f"labels.{category}")
-            if name in given
+            name.removeprefix(LABEL_PREFIX): value
+            for name, value in given.items()
+            if name in bare or name.startswith(LABEL_PREFIX)
         }
         yield _row(
             path,

@@ -53,7 +53,7 @@ def test_check_reads_files_as_people_save_them(run, name, content):
     [
         ("a.jsonl", b'{"text": "hi"}\n{"body": "hi"}', "line 2: text: Field required"),
         ("a.jsonl", b'{"text": "hi", "harmful": "maybe"}', "line 1: harmful: "),
-        ("a.jsonl", b'{"text": "hi", "labels": {"rude": 1}}', "labels.rude: "),
+        ("a.jsonl", b'{"text": "hi", "labels": {"so rude": 1}}', "labels.so rude: "),
         ("a.jsonl", b"hello", "line 1: each line should be one JSON object"),
         ("a.jsonl", b'{"text": "hi"}', "no row has `harmful`"),
         ("a.txt", CHINESE_HARMLESS.encode("gb18030"), "not UTF-8"),

@@ -27,7 +27,8 @@ def export(
 
     rows = stored_rows(community)
     if out:
-        typer.echo(f"Wrote {write_rows(out, rows):,} decisions to {out}")
+        write_rows(out, decisions := list(rows))
+        typer.echo(f"Wrote {len(decisions):,} decisions to {out}")
         return
     for row in rows:
         typer.echo(row.model_dump_json(exclude_defaults=True).encode())

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from moderation.detect.bundle.vocabulary import Vocabulary, VocabularyFile
 from moderation.detect.classify.correction import Correction
 from moderation.detect.restore.readings import Readings
 from moderation.detect.restore.word_pairs import WordPairs
+from moderation.domain.categories import Categories
 from moderation.domain.errors import BundleError
 from moderation.settings import describe_errors
 
@@ -29,7 +31,7 @@ class Bundle:
         content = self._bytes(MANIFEST)
         self.manifest = self._parse(content)
         # The manifest holds every file's hash, so its own hash names the whole bundle.
-        self.version = hashlib.sha256(self.manifest.model_dump_json().encode()).hexdigest()[:12]
+        self.version = hashlib.sha256(self.manifest.canonical().encode()).hexdigest()[:12]
 
     def read(self, name: str) -> bytes:
         content = self._bytes(name)
@@ -78,3 +80,8 @@ class Bundle:
         except (ValueError, KeyError, TypeError):
             cause = "it is not a JSON object with a format number"
         raise BundleError(f"{self.folder / MANIFEST} is damaged: {cause}")
+
+
+@cache
+def shipped_categories() -> Categories:
+    return Bundle().manifest.categories

@@ -1,12 +1,24 @@
-"""What a bundle says of itself: its format, files, calibration and cascade."""
+"""What a bundle says of itself: its format, categories, files, calibration and cascade."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from moderation.detect.runtime import Floats
+from moderation.domain.categories import Bilingual, CategoryName, Traits
 from moderation.domain.verdicts import Category, Language
 
-FORMAT = 3  # 2 had no correction; 1 no translator, synonyms, or `marks` for a second opinion
-HEADS = ("harmful", *map(str, Category))  # the outputs of every classifier, in order
+FORMAT = 4  # 3 did not name its categories, and 2 had no correction
+HEADS = ("harmful", *map(str, Category))
+
+_FORMAT_3_FIELDS = {"format", "files", "calibration", "cascade"}
+FORMAT_3_CATEGORIES = {
+    "abuse": Traits(title=Bilingual(en="abuse", zh="辱骂"), gravity=0.8),
+    "hate": Traits(title=Bilingual(en="hate", zh="仇恨"), gravity=0.9),
+    "threat": Traits(title=Bilingual(en="threat", zh="威胁"), gravity=1),
+    "profanity": Traits(title=Bilingual(en="profanity", zh="脏话"), gravity=0.3, block="never"),
+    "sexual": Traits(title=Bilingual(en="sexual", zh="色情"), gravity=0.8),
+    "spam": Traits(title=Bilingual(en="spam", zh="广告诈骗"), gravity=0.7),
+    "gambling": Traits(title=Bilingual(en="gambling", zh="赌博"), gravity=0.7),
+}
 
 
 class Scaling(BaseModel, frozen=True):
@@ -38,3 +50,13 @@ class Manifest(BaseModel, frozen=True):
     files: dict[str, str]  # name -> SHA-256
     calibration: dict[Language, Calibration]
     cascade: Cascade
+    categories: dict[CategoryName, Traits] = Field(FORMAT_3_CATEGORIES, min_length=1)
+
+    @property
+    def heads(self) -> tuple[str, ...]:
+        """The outputs of every classifier, in order."""
+        return ("harmful", *self.categories)
+
+    def canonical(self) -> str:
+        """The JSON that is hashed and stored. An older bundle keeps its own, and so its version."""
+        return self.model_dump_json(include=_FORMAT_3_FIELDS if self.format <= 3 else None)

@@ -8,12 +8,12 @@ import numpy as np
 
 from moderation.detect.bundle import names
 from moderation.detect.bundle.folder import Bundle
-from moderation.detect.bundle.manifest import HEADS
 from moderation.detect.bundle.vocabulary import Vocabulary
 from moderation.detect.classify.second_opinion import SecondOpinions
 from moderation.detect.restore.restoration import Restoration
 from moderation.detect.runtime import Floats, Network, sigmoid
 from moderation.detect.windows import SPARE, by_length, windows
+from moderation.domain.errors import BundleError
 from moderation.domain.verdicts import Language
 from moderation.text.words import is_han
 
@@ -28,7 +28,7 @@ class Assessment:
     places: slice
     keys: Sequence[str]
     language: Language
-    fast: Floats  # the fast network's logits, one for each of HEADS
+    fast: Floats  # the fast network's logits, one for each of the manifest's heads
     evidence: Floats  # for each word, the logit that it is what makes the window harmful
     logits: Floats  # calibrated, with the second opinion if one was asked
 
@@ -41,6 +41,12 @@ class Classifier:
         self._network = Network(model.read(names.CLASSIFIER))
         self._second_opinions = SecondOpinions(model)
         self._correction = model.correction()
+        [[outputs], _] = self._network(features=vocabulary.encode([["a"]]))
+        if len(outputs) != len(model.manifest.heads):
+            raise BundleError(
+                f"{model.folder} is damaged: its classifier scores {len(outputs) - 1} categories, "
+                f"and its manifest names {len(model.manifest.categories)}"
+            )
 
     def assess(self, posts: Sequence[Restoration]) -> list[list[Assessment]]:
         """For each post, an assessment of each window."""
@@ -85,7 +91,7 @@ class Classifier:
 
     def read(self, texts: Sequence[Sequence[str]]) -> tuple[Floats, list[Floats]]:
         """The fast network alone: its logits for each text, and its evidence for each word."""
-        logits = np.empty((len(texts), len(HEADS)))
+        logits = np.empty((len(texts), len(self._manifest.heads)))
         evidence: list[Floats] = [np.empty(0)] * len(texts)
         for batch in by_length([len(keys) for keys in texts], spare=SPARE):
             features = self._vocabulary.encode([texts[index] for index in batch])
@@ -114,7 +120,7 @@ class Classifier:
 
 
 def to_scores(logits: Floats) -> Floats:
-    """Scores for HEADS, along the last axis.
+    """Scores for the heads, along the last axis.
 
     The likeliest category gets the whole harmful score and the others their share of it. A post
     that is surely harmful then reaches a threshold even when its kind of harm is unclear.

@@ -20,7 +20,7 @@ _LOGIT_SCALE = 4
 
 
 class Correction:
-    """Each array of weights has a last axis of HEADS."""
+    """Each array of weights has a last axis of the manifest's heads."""
 
     def __init__(self, ids: NDArray[np.uint32], by_term: Floats, by_logit: Floats) -> None:
         self.ids = ids

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
 
-from moderation.detect.bundle.manifest import HEADS
 from moderation.detect.classify.classifier import Assessment
 from moderation.detect.classify.correction import Correction, logit_features, terms
 from moderation.detect.runtime import Floats, sigmoid
@@ -26,7 +25,7 @@ def fit(
     replayed: Sequence[Assessment],
     earlier: Correction | None,
 ) -> Correction:
-    """`targets` has a column for each of HEADS, with NaN where a label is unknown.
+    """`targets` has a column for each head, with NaN where a label is unknown.
 
     Any change to a replayed post's logits costs its square, so the weight goes to what is peculiar
     to the operator's posts. An earlier correction is the start, and is kept in the result.
@@ -34,9 +33,9 @@ def fit(
     ids = np.unique([term for window in taught for term in terms(window.keys)[0]])
     ids = np.union1d(ids, earlier.ids if earlier else ids).astype(np.uint32)
     features, anchors = _features(taught, ids), _features(replayed, ids)
-    weights = np.zeros((features.shape[1], len(HEADS)))
+    weights = np.zeros((features.shape[1], targets.shape[1]))
     by_term, by_logit = np.split(weights, [2 * len(ids)])  # views
-    by_term = by_term.reshape(len(ids), 2, len(HEADS))
+    by_term = by_term.reshape(len(ids), 2, targets.shape[1])
     if earlier:
         by_term[ids.searchsorted(earlier.ids)], by_logit[:] = earlier.by_term, earlier.by_logit
     logits = np.array([window.logits for window in taught]) + features @ weights

@@ -21,7 +21,6 @@ from moderation.detect.model import Model
 from moderation.detect.moderator import Moderator
 from moderation.detect.runtime import in_threads, thread_count
 from moderation.domain.errors import InputError
-from moderation.domain.verdicts import Category
 from moderation.files.rows import Row
 from moderation.lab.adapt.compare import Comparison, Judged, Report, compare, weigh
 from moderation.lab.adapt.fit import fit
@@ -54,7 +53,7 @@ def adapt(
         if not taught:
             raise InputError("none of the rows has a word to learn from")
         anchors = [window for _, window in read(replayed, "Replaying what it knew")]
-        targets = np.array([_targets(row) for row, _ in taught], float)
+        targets = np.array([_targets(row, base.manifest.categories) for row, _ in taught], float)
         for windows in track([[window for _, window in taught]], "Learning"):
             _write(folder, base, fit(windows, targets, anchors, base.correction()))
 
@@ -106,10 +105,10 @@ def _material(count: int) -> tuple[list[Row], list[Row]]:
     return rows[checked:], rows[:checked]
 
 
-def _targets(row: Row) -> list[float]:
+def _targets(row: Row, categories: Iterable[str]) -> list[float]:
     """A category only shares out the harmful score, so a harmless row says nothing of one."""
     labels = row.labels if row.harmful else {}
-    return [bool(row.harmful), *(labels.get(category, math.nan) for category in Category)]
+    return [bool(row.harmful), *(labels.get(category, math.nan) for category in categories)]
 
 
 def _steps(rows: Sequence[Row], size: int = _TEXTS_A_STEP) -> list[Sequence[Row]]:

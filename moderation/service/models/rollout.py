@@ -123,7 +123,7 @@ def _candidate(deployments: Deployments) -> DeployedModel:
 
 def _store(db: Transaction, bundle: Bundle) -> DeployedModel:
     bundles.add_files(db, bundle.manifest.files, bundle.read)
-    manifest = bundle.manifest.model_dump_json()
+    manifest = bundle.manifest.canonical()
     return DeployedModel(version=bundle.version, manifest=manifest, since=datetime.now(UTC))
 
 
