@@ -1,10 +1,11 @@
 """One typed configuration: `MODERATION_*` variables over `moderation.toml` over the defaults."""
 
 import os
+import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
@@ -12,13 +13,15 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationError, fiel
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 
 from moderation.domain.errors import ConfigError
+from moderation.domain.messages import Message, about
 from moderation.domain.platforms import ConnectionSettings
 from moderation.domain.policy import Policy
 from moderation.domain.posts import MAX_BATCH_POSTS
+from moderation.domain.validation import describe_errors
 
 Model = TypeVar("Model", bound=BaseModel)
 _BROKER_SCHEMES = ("redis", "rediss", "amqp", "amqps")
-_ERRORS_SHOWN = 5
+_TOML_PLACE = re.compile(r"(.*) \(at line (\d+), column (\d+)\)", re.DOTALL)
 
 
 class QueueSettings(BaseModel, frozen=True, extra="forbid"):
@@ -81,7 +84,8 @@ class Settings(
     @classmethod
     def _known_broker(cls, url: SecretStr | None) -> SecretStr | None:
         if url and urlsplit(url.get_secret_value()).scheme not in _BROKER_SCHEMES:
-            raise ValueError(f"should start with one of {'://, '.join(_BROKER_SCHEMES)}://")
+            schemes = ", ".join(f"{scheme}://" for scheme in _BROKER_SCHEMES)
+            raise ValueError(Message("should start with one of %(schemes)s", schemes=schemes))
         return url
 
     @classmethod
@@ -117,54 +121,44 @@ def load_settings() -> Settings:
 
 
 def parse_settings(text: str, source: object) -> Settings:
-    return validated(Settings, parse_toml(text, source), f"{source} or a MODERATION_* variable")
+    either = Message("%(source)s or a MODERATION_* variable", source=source)
+    return validated(Settings, parse_toml(text, source), either)
 
 
 def read_text(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
+        raise ConfigError(about(path, _unreadable(error))) from None
     except UnicodeDecodeError:
-        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        raise ConfigError(about(path, Message("not UTF-8 text; save it as UTF-8"))) from None
+
+
+def _unreadable(error: OSError) -> Message:
+    if isinstance(error, FileNotFoundError):
+        return Message("No such file or directory")
+    return Message("cannot be read: %(cause)s", cause=error.strerror)
 
 
 def parse_toml(text: str, source: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{source}: not valid TOML: {error}") from None
+        raise ConfigError(about(source, _not_toml(str(error)))) from None
+
+
+def _not_toml(cause: str) -> Message:
+    """The parser speaks only English, so a translation gives just the place."""
+    if found := _TOML_PLACE.fullmatch(cause):
+        place = dict(zip(("cause", "line", "column"), found.groups(), strict=True))
+        return Message("not valid TOML: %(cause)s (at line %(line)s, column %(column)s)", **place)
+    return Message("not valid TOML: %(cause)s", cause=cause)
 
 
 def validated(model: type[Model], values: Mapping[str, Any], source: object) -> Model:
     try:
         return model(**values)
     except ValidationError as error:
-        raise ConfigError(f"{source}: {describe_errors(error.errors(), model)}") from None
+        raise ConfigError(about(source, describe_errors(error.errors(), model))) from None
     except SettingsError as error:
-        raise ConfigError(f"{source}: {error}") from None
-
-
-def describe_errors(
-    errors: Iterable[Mapping[str, Any]], model: type[BaseModel] | None = None
-) -> str:
-    """Pydantic's findings as `key: what is allowed`, without the values, which may be secret."""
-    lines = []
-    for error in errors:
-        place = [str(part) for part in error["loc"] if part != "[key]"]
-        message = error["msg"].removeprefix("Value error, ")
-        if error["type"] == "extra_forbidden":
-            message = "unknown key"
-            if model:
-                message += f"; allowed here: {', '.join(_keys_at(model, place[:-1]))}"
-        lines.append(f"{'.'.join(place)}: {message}" if place else message)
-    more = [f"and {len(lines) - _ERRORS_SHOWN} more"] if len(lines) > _ERRORS_SHOWN else []
-    return "; ".join(lines[:_ERRORS_SHOWN] + more)
-
-
-def _keys_at(model: Any, place: list[str]) -> list[str]:
-    for key in place:
-        # A table such as `thresholds` is a dict or tuple whose values are all of one model.
-        inner = [kind for kind in get_args(model) if kind is not ...]
-        model = inner[-1] if inner else model.model_fields[key].annotation
-    return list(model.model_fields)
+        raise ConfigError(about(source, str(error))) from None

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from moderation.domain.errors import ForbiddenError
+from moderation.domain.messages import Message
 
 Communities = tuple[str, ...] | None  # None stands for all of them
 
@@ -34,7 +35,7 @@ class Grant:
 
     def require_sight(self, community: str) -> None:
         if not self.sees(community):
-            raise ForbiddenError("name a community to which you have been given access")
+            raise ForbiddenError(Message("name a community to which you have been given access"))
 
     def narrowed_to(self, community: str | None) -> Communities:
         """The one that is asked for, or with none, all that may be seen."""

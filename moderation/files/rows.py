@@ -12,8 +12,8 @@ from moderation.detect.bundle.folder import shipped_categories
 from moderation.domain.categories import CategoryName
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
+from moderation.domain.validation import describe_errors
 from moderation.files.records import Layout, plain, read_records
-from moderation.settings import describe_errors
 
 LABEL_PREFIX = "labels."
 _ALSO = {"是": "1", "否": "0"}

@@ -9,11 +9,13 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException as AnyHTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as AsgiMessage
 
 from moderation.domain import errors
+from moderation.domain.messages import Message, message_of
 from moderation.domain.posts import storable
-from moderation.settings import describe_errors
+from moderation.domain.validation import describe_errors
 
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
 # Parsing takes memory and time by the value, and 8 MB can hold four million.
@@ -40,7 +42,9 @@ def answer_refusals(app: FastAPI, answer: Callable[[Request, Refusal], Response]
     async def refuse(request: Request, error: Exception) -> Response:
         refusal = refusal_of(error)
         # A detail can name a key that the caller made up.
-        return answer(request, refusal._replace(detail=storable(refusal.detail[:_LONGEST_DETAIL])))
+        if (tidy := storable(refusal.detail[:_LONGEST_DETAIL])) != refusal.detail:
+            refusal = refusal._replace(detail=tidy)
+        return answer(request, refusal)
 
     others = (AnyHTTPException, RequestValidationError, errors.TooSoonError, errors.StoreError)
     for kind in (*_STATUSES, *others):
@@ -56,11 +60,12 @@ def refusal_of(error: Exception) -> Refusal:
         case RequestValidationError():
             return Refusal(422, describe_errors(error.errors()))
         case errors.TooSoonError():
-            return Refusal(429, str(error), {"Retry-After": str(error.seconds)})
+            return Refusal(429, message_of(error), {"Retry-After": str(error.seconds)})
         case errors.StoreError():
             logger.error("%s", error)
-            return Refusal(503, "the database cannot be reached; try again", {"Retry-After": "5"})
-    return Refusal(_STATUSES[type(error)], str(error))
+            detail = Message("the database cannot be reached; try again")
+            return Refusal(503, detail, {"Retry-After": "5"})
+    return Refusal(_STATUSES[type(error)], message_of(error))
 
 
 def limit_body(app: ASGIApp) -> ASGIApp:
@@ -72,9 +77,11 @@ def limit_body(app: ASGIApp) -> ASGIApp:
         def refuse_over(size: int) -> None:
             if size > MAX_REQUEST_BYTES:
                 limit = f"{MAX_REQUEST_BYTES >> 20} MB ({MAX_REQUEST_BYTES} bytes)"
-                raise HTTPException(413, f"a request may hold at most {limit}")
+                raise HTTPException(
+                    413, Message("a request may hold at most %(limit)s", limit=limit)
+                )
 
-        async def counted() -> Message:
+        async def counted() -> AsgiMessage:
             refuse_over(int(Headers(scope=scope).get("content-length", 0)))
             message = await receive()
             received.extend(message.get("body", b""))

@@ -16,8 +16,9 @@ from pydantic import ValidationError
 from moderation.domain.bodies import NewPost
 from moderation.domain.callers import Grant, Role
 from moderation.domain.errors import ConfigError, cause_of
+from moderation.domain.validation import describe_errors
 from moderation.service.submit.intake import Intake
-from moderation.settings import Settings, describe_errors
+from moderation.settings import Settings
 from moderation.worker.broker import WAKE_UPS, celery_app
 
 _AT_ONCE = 200

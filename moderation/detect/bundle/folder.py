@@ -20,7 +20,7 @@ from moderation.detect.restore.readings import Readings
 from moderation.detect.restore.word_pairs import WordPairs
 from moderation.domain.categories import Categories
 from moderation.domain.errors import BundleError
-from moderation.settings import describe_errors
+from moderation.domain.validation import describe_errors
 
 SHIPPED_BUNDLE = Path(__file__).parents[2] / "model"
 

@@ -9,6 +9,7 @@ from fastapi import Depends, Request, Response
 
 from moderation.domain.callers import Caller, Role
 from moderation.domain.errors import ForbiddenError
+from moderation.domain.messages import Message
 from moderation.service.accounts.access import hashed
 from moderation.service.accounts.sign_in import signed_in
 from moderation.web.context import Service
@@ -50,13 +51,13 @@ async def refuse_forgery(request: Request) -> None:
         return
     if not (cookie := request.cookies.get(SESSION_COOKIE)):
         raise ForbiddenError(
-            "the browser sent no cookie: allow cookies, and use HTTPS or localhost"
+            Message("the browser sent no cookie: allow cookies, and use HTTPS or localhost")
         )
     sent = str((await request.form()).get("token"))
     # A neighbouring subdomain or port could have planted a cookie whose token it knows.
     foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
     if foreign or not hmac.compare_digest(hashed(sent), hashed(form_token(cookie))):
-        raise ForbiddenError("this form is out of date: load the page again")
+        raise ForbiddenError(Message("this form is out of date: load the page again"))
 
 
 def _user(request: Request, service: Service) -> Caller:
@@ -72,7 +73,7 @@ User = Annotated[Caller, Depends(_user)]
 
 async def _admin(user: User) -> Caller:
     if user.role is not Role.ADMIN:
-        raise ForbiddenError("this page is for admins")
+        raise ForbiddenError(Message("this page is for admins"))
     return user
 
 
@@ -81,7 +82,7 @@ Admin = Annotated[Caller, Depends(_admin)]
 
 async def _admin_of_all(admin: Admin) -> Caller:
     if admin.communities is not None:
-        raise ForbiddenError("this page is for admins of every community")
+        raise ForbiddenError(Message("this page is for admins of every community"))
     return admin
 
 
