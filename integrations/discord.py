@@ -11,6 +11,7 @@ from typing import Any
 import discord
 from pydantic import Field, SecretStr
 
+from moderation.domain.chat_text import one_text, texts_in
 from moderation.domain.errors import StoreError
 from moderation.domain.platforms import (
     Ability,
@@ -22,8 +23,6 @@ from moderation.domain.platforms import (
     Reference,
     RefusedError,
 )
-
-from .reading import one_text, texts_in
 
 _WRITTEN_TYPES = {0, 19, 20, 23}  # plain, a reply, and two kinds of command; 24 is AutoMod's alert
 _TEXTS = {"content", "title", "description", "name", "value", "text", "label", "url", "filename"}

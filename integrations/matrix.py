@@ -1,6 +1,5 @@
 """Matrix rooms, as an application service."""
 
-import html
 import json
 import re
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from urllib.parse import quote
 
 from pydantic import Field, HttpUrl, SecretStr
 
+from moderation.domain.chat_text import one_text, texts_in, unescape
 from moderation.domain.platforms import (
     Ability,
     Adapter,
@@ -23,7 +23,7 @@ from moderation.domain.platforms import (
 )
 
 from .calls import Calls
-from .reading import one_text, require_secret, texts_in
+from .signatures import require_secret
 
 _WRITTEN = (
     "m.room.message",
@@ -131,7 +131,7 @@ def _message(event: dict[str, Any]) -> Message:
     # An edit holds its text twice, and clients differ in which they show.
     shown = [content.get("m.new_content"), content]
     plain = [text.removeprefix("* ") if edited else text for text in texts_in(shown, _PLAIN)]
-    marked = list(texts_in(shown, {"formatted_body"}))
+    marked = texts_in(shown, {"formatted_body"})
     if "m.in_reply_to" in relation:
         plain = [_QUOTED.sub("", text) for text in plain]
         marked = [
@@ -139,7 +139,7 @@ def _message(event: dict[str, Any]) -> Message:
         ]
     read = (" ".join([_TAG.sub("", _BREAK.sub("\n", m)), *_IN_TAG.findall(m)]) for m in marked)
     return Message(
-        text=one_text([*plain, *(html.unescape(text).removeprefix("* ") for text in read)]),
+        text=one_text([*plain, *(unescape(text).removeprefix("* ") for text in read)]),
         # With the sender in it, nobody can pass a text off as an edit of another's message.
         id=f"{event['sender']} {edited or event['event_id']}",
         channel=event["room_id"],

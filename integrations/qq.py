@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import html
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 
 from pydantic import Field, HttpUrl, SecretStr
 
+from moderation.domain.chat_text import one_text, texts_in, unescape
 from moderation.domain.platforms import (
     Ability,
     Adapter,
@@ -26,9 +26,9 @@ from moderation.domain.platforms import (
 )
 
 from .calls import Calls
-from .reading import one_text, require_secret, texts_in
+from .signatures import require_secret
 
-_CODE = re.compile(r"\[CQ:(\w+)((?:,[^\]]*)?)\]")
+_CODE = re.compile(r"\[CQ:(\w++)((?:,[^\[\]]*+)?)\]")
 _CARD_TEXTS = {"title", "content", "desc", "prompt", "summary", "text", "url", "jumpUrl"}
 _CARDS = ("share", "music", "location", "markdown")
 _TAG = re.compile(r"<[^<>]*>")
@@ -144,9 +144,9 @@ def _segments(message: Any) -> Iterator[tuple[str, dict[str, Any]]]:
         return
     parts = _CODE.split(message)
     for text, kind, fields in zip_longest(parts[::3], parts[1::3], parts[2::3], fillvalue=""):
-        yield "text", {"text": html.unescape(text)}
+        yield "text", {"text": unescape(text)}
         pairs = (field.partition("=") for field in fields.split(","))
-        yield kind, {name: html.unescape(value) for name, _, value in pairs}
+        yield kind, {name: unescape(value) for name, _, value in pairs}
 
 
 def _inside(forwarded: Sequence[dict[str, Any]]) -> list[Any]:
@@ -159,8 +159,8 @@ def _inside(forwarded: Sequence[dict[str, Any]]) -> list[Any]:
 
 def _card(kind: str, data: dict[str, Any]) -> list[str]:
     if kind == "xml":
-        return [html.unescape(_TAG.sub(" ", str(data.get("data"))))]
+        return [unescape(_TAG.sub(" ", str(data.get("data"))))]
     if kind == "json":
-        with suppress(ValueError, TypeError):
-            return list(texts_in(json.loads(data["data"]), _CARD_TEXTS))
-    return list(texts_in(data, _CARD_TEXTS)) if kind in _CARDS else []
+        with suppress(ValueError, TypeError, RecursionError):
+            return texts_in(json.loads(data["data"]), _CARD_TEXTS)
+    return texts_in(data, _CARD_TEXTS) if kind in _CARDS else []

@@ -1,8 +1,6 @@
 """Slack workspaces, through the Events API."""
 
-import html
 import json
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +10,7 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
+from moderation.domain.chat_text import SLACK_WRITTEN, slack_text
 from moderation.domain.errors import ForbiddenError
 from moderation.domain.platforms import (
     Ability,
@@ -25,12 +24,6 @@ from moderation.domain.platforms import (
     RefusedError,
 )
 
-from .reading import one_text, texts_in
-
-_WRITTEN = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}
-_TEXTS = {"text", "title", "pretext", "value", "footer", "alt_text", "url"}
-_MENTION = re.compile(r"<[@#!][^<>]*>")
-_LINK = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 _PASSING = {
     "ratelimited",
     "internal_error",
@@ -65,7 +58,7 @@ class Slack(Adapter[SlackOptions]):
         message = event["message"] if event.get("subtype") == "message_changed" else event
         if (
             event.get("type") == "message"
-            and message.get("subtype") in _WRITTEN
+            and message.get("subtype") in SLACK_WRITTEN
             and event["channel"] != self.link.notify
             and message.get("app_id", "") != sent.get("api_app_id")
         ):
@@ -106,16 +99,8 @@ class Slack(Adapter[SlackOptions]):
 
 
 def _message(channel: str, sent: dict[str, Any]) -> Message:
-    # A person's own blocks only repeat `text`, piece by piece.
-    blocks = [
-        block
-        for block in sent.get("blocks", ())
-        if block.get("type") != "rich_text" or "bot_id" in sent
-    ]
-    parts = [{"text": sent.get("text")}, blocks, sent.get("attachments")]
-    texts = [*texts_in(parts, _TEXTS), *texts_in(sent.get("files"), {"title"})]
     return Message(
-        text=one_text(html.unescape(_LINK.sub(r"\2 \1", _MENTION.sub("", text))) for text in texts),
+        text=slack_text(sent),
         id=sent["ts"],
         channel=channel,
         author=sent.get("user") or sent.get("bot_id"),

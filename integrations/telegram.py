@@ -16,6 +16,7 @@ from aiogram.types import ChatPermissions
 from aiogram.utils.token import TokenValidationError, validate_token
 from pydantic import Field, SecretStr, field_validator
 
+from moderation.domain.chat_text import one_text, texts_in
 from moderation.domain.platforms import (
     Ability,
     Adapter,
@@ -28,7 +29,7 @@ from moderation.domain.platforms import (
     RefusedError,
 )
 
-from .reading import one_text, require_secret, texts_in
+from .signatures import require_secret
 
 _UPDATES = ["message", "edited_message"]
 _TEXTS = {"text", "caption", "question", "explanation", "title", "description", "url", "file_name"}

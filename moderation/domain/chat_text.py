@@ -1,0 +1,71 @@
+"""Gather a message's text from wherever its platform has put it, live or in an export."""
+
+import html
+import re
+from collections.abc import Container, Iterable, Iterator
+from typing import Any
+
+_DEEPEST = 40  # a sender can choose the shape of a Matrix event
+_MOST_SEARCHED = 64  # searching for every piece in all the others would take quadratic time
+_LONG_NUMBER = re.compile(r"(?<=&#)0*(?=[0-9])([0-9]{1,8})[0-9]*")
+
+SLACK_WRITTEN = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}  # subtypes
+_SLACK_TEXTS = {"text", "title", "pretext", "value", "footer", "alt_text", "url"}
+_SLACK_MENTION = re.compile(r"<[@#!][^<>]*+>")
+_SLACK_LINK = re.compile(r"<([^<>|]*+)(?:\|([^<>]*+))?>")
+
+
+def texts_in(value: Any, keys: Container[str], skipped: Container[str] = ()) -> list[str]:
+    """Every text under one of `keys`, however deep: new kinds of message reuse the old names."""
+
+    def walk(value: Any, depth: int, inlined: bool) -> Iterator[str]:
+        if depth and isinstance(value, list):
+            for item in value:
+                yield from walk(item, depth - 1, inlined)
+        elif depth and isinstance(value, dict):
+            for key, item in value.items():
+                if key not in skipped:
+                    read = inlined and key == "text"
+                    if key in keys and not read:
+                        yield _inline(item, depth)
+                    yield from walk(item, depth - 1, read or key in keys)
+
+    return list(walk(value, _DEEPEST, False))
+
+
+def one_text(texts: Iterable[str]) -> str:
+    """Platforms repeat a text in several forms, and parts of it again."""
+    pieces = list(dict.fromkeys(map(str.strip, texts)))
+    whole = ""
+    for piece in pieces[:_MOST_SEARCHED]:
+        if piece not in whole:
+            whole += f"\n{piece}" if whole else piece
+    return "\n".join([whole, *pieces[_MOST_SEARCHED:]])
+
+
+def unescape(text: str) -> str:
+    """Like `html.unescape`, which fails on a number of thousands of digits."""
+    return html.unescape(_LONG_NUMBER.sub(r"\1", text))
+
+
+def slack_text(sent: dict[str, Any]) -> str:
+    # A person's own blocks only repeat `text`, piece by piece.
+    blocks = [
+        block
+        for block in sent.get("blocks") or ()
+        if block.get("type") != "rich_text" or "bot_id" in sent
+    ]
+    parts = [{"text": sent.get("text")}, blocks, sent.get("attachments")]
+    texts = [*texts_in(parts, _SLACK_TEXTS), *texts_in(sent.get("files"), {"title"})]
+    return one_text(
+        unescape(_SLACK_LINK.sub(r"\2 \1", _SLACK_MENTION.sub("", text))) for text in texts
+    )
+
+
+def _inline(value: Any, depth: int) -> str:
+    """Styled pieces read as one word where nothing parts them."""
+    if depth and isinstance(value, list):
+        return "".join(_inline(item, depth - 1) for item in value)
+    if depth and isinstance(value, dict):
+        return _inline(value.get("text"), depth - 1)
+    return value if isinstance(value, str) else ""
