@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 from moderation.cli.lab.train import DEBIAN_FONT
-from moderation.lab.training.data.corpus import Example
+from moderation.lab.training.data.examples import Example
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.networks.encoders import Encoder
@@ -25,7 +25,7 @@ def read(data: Path, name: str) -> Labelled:
     return Random(0).sample(list(rows.items()), len(rows))
 
 
-def groundwork(
+def training_setup(
     data: Path, work: Path, examples: Sequence[Example], embeddings: str
 ) -> TrainingSetup:
     work.mkdir(parents=True, exist_ok=True)
@@ -43,7 +43,7 @@ def groundwork(
 def classifier(
     setup: TrainingSetup, examples: Sequence[Example], name: str, networks: Networks
 ) -> ClassifierNetwork:
-    network = ClassifierNetwork(Encoder(setup.embeddings(), networks))
+    network = ClassifierNetwork(Encoder(setup.embeddings(), networks), setup.outputs)
     setup.fit(name, network, examples, setup.lessons.plain(), words=2048, learning_rate=2e-3)
     return network
 

@@ -19,7 +19,7 @@ from rapidfuzz.distance import Levenshtein
 from benchmarks import papers
 from moderation import Moderator
 from moderation.lab.attack.attacks import attempts, build, target_of
-from moderation.lab.training.data.corpus import Example, as_text, plain_example
+from moderation.lab.training.data.examples import Example, as_text, plain_example
 from moderation.lab.training.data.material import keys_of
 from moderation.lab.training.networks.export import export_classifier
 from moderation.lab.training.recipe import Networks
@@ -161,7 +161,7 @@ def main(data: Path, work: Path) -> None:
         for name, hidden in CORPORA.items()
     }
     learnt = [example for examples in corpora.values() for example in examples[TESTED:]]
-    setup = papers.groundwork(data, work, learnt, "word2vec")
+    setup = papers.training_setup(data, work, learnt, "word2vec")
     for corpus, examples in corpora.items():
         train(setup, corpus, examples[TESTED:])
         rows = measure(setup, corpus, examples[:TESTED])

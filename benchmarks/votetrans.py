@@ -21,7 +21,7 @@ from moderation.detect.vote.support import HubClassifier
 from moderation.detect.vote.variants import OwnVariants
 from moderation.domain.policy import VoteSettings
 from moderation.lab.attack.attacks import attempts
-from moderation.lab.training.data.corpus import plain_example
+from moderation.lab.training.data.examples import plain_example
 from moderation.lab.training.recipe import Networks
 from moderation.lab.training.stages.setup import TrainingSetup
 from moderation.lab.votetrans import VoteTrans
@@ -114,7 +114,7 @@ def main(data: Path, work: Path, support: str | None) -> None:
     tested = {letters(text) for text, _ in sentences}
     reviews = [row for row in papers.read(data, "movie-reviews") if letters(row[0]) not in tested]
     learnt = news[NEWS_TESTED:]
-    setup = papers.groundwork(data, work, one_hot(reviews + learnt), "pretrained")
+    setup = papers.training_setup(data, work, one_hot(reviews + learnt), "pretrained")
 
     models = (trained(setup, learnt, "ag-news", kind) for kind in ("textcnn", "bilstm"))
     report("ag-news", *models, news[:NEWS_TESTED], work)

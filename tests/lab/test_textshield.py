@@ -7,7 +7,7 @@ import pytest
 
 from moderation import Moderator
 from moderation.detect.restore.translator import Rewriting
-from moderation.lab.training.data.corpus import plain_example
+from moderation.lab.training.data.examples import plain_example
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.networks.encoders import Encoder
@@ -51,7 +51,7 @@ def served(setup):
 @pytest.mark.parametrize(("kind", "fusion"), [("textcnn", "none"), ("bilstm", "intermediate")])
 def test_a_classifier_is_served_and_the_translator_stands_before_it(setup, kind, fusion):
     network = ClassifierNetwork(
-        Encoder(setup.embeddings(), Networks(classifier=kind, fusion=fusion))
+        Encoder(setup.embeddings(), Networks(classifier=kind, fusion=fusion)), setup.outputs
     )
     setup.fit(kind, network, setup.examples, setup.lessons.plain(), words=512, learning_rate=3e-3)
     export_classifier(network, Path())

@@ -1,31 +1,43 @@
 """The whole training command, on a tiny recipe and tiny stand-ins for the pretrained models."""
 
+import hashlib
 import json
 import math
 import string
 import subprocess
+import tomllib
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 
 import numpy as np
 import pytest
+import tomli_w
 import torch
 from PIL import ImageFont
 from transformers import BertConfig, BertForSequenceClassification, BertTokenizerFast
 
-from moderation import Category, Moderator
+from moderation import Moderator
 from moderation.detect.bundle.folder import Bundle
-from moderation.detect.bundle.manifest import HEADS
+from moderation.detect.bundle.names import second_opinion_files
+from moderation.detect.classify.second_opinion import Reader, to_pieces
+from moderation.detect.runtime import sigmoid
 from moderation.files.rows import Row
 from moderation.lab.evaluate import roc_auc
-from moderation.lab.training.data.corpus import as_text, plain_example
+from moderation.lab.training.data import chat_labels
+from moderation.lab.training.data.chat_labels import own_label, text_hash
 from moderation.lab.training.data.distil import taught
+from moderation.lab.training.data.examples import as_text, plain_example
 from moderation.lab.training.data.labels import targets
 from moderation.lab.training.data.material import Lexicon, read_messages
+from moderation.lab.training.data.placeholders import PLACEHOLDERS
 from moderation.lab.training.networks import losses
+from moderation.lab.training.networks.reload import StoredNetwork
+from moderation.lab.training.recipe import SHIPPED_RECIPE, FalseFlags, Source
 from moderation.lab.training.stages import fit
+from moderation.lab.training.stages.seal import _by_false_flags
 from moderation.settings import Settings
-from tests.support.samples import INSULT
+from tests.support.samples import HARMLESS, INSULT
 from tests.support.servers import MODERATION
 
 RECIPE = """
@@ -96,6 +108,74 @@ def test_the_command_trains_a_bundle_that_has_learnt_something():
     assert "finished bundle" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
+def test_training_goes_on_from_a_bundle_and_adds_a_category():
+    rows = [
+        {"text": f"{who} {verb} the {thing}", "labels": {"spoiler": verb == "wins"}}
+        for who in ("she", "he", "nobody", "the captain", "my sister")
+        for verb in ("wins", "paints", "cleans")
+        for thing in ("crown", "race", "island", "ship", "castle", "ring")
+    ]
+    Path("ours.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    changes = {
+        "restorer_rows": 200,
+        "classifier_rows": 12_000,
+        "least_weight": 200,
+        "second_opinions": {"zh": {"rows": 20}, "en": {"rows": 0}},
+        "categories": {"spoiler": {"title": {"en": "spoiler", "zh": "剧透"}, "gravity": 0.1}},
+        "sources": {"ours": {"weight": 500, "trust": 1}},
+    }
+    recipe = tomllib.loads(SHIPPED_RECIPE.read_text("utf-8"))
+    recipe["continued"] |= changes
+    Path("recipe.toml").write_text(tomli_w.dumps(recipe), "utf-8")
+    options = ["--from", "shipped", "--recipe", "recipe.toml", "--out", "out"]
+    subprocess.run([*MODERATION, "train", "ours.jsonl", *options], check=True)
+
+    parent, child = Bundle(), Bundle(Path("out"))
+    assert list(child.manifest.categories) == [*parent.manifest.categories, "spoiler"]
+    record = child.manifest.training
+    assert (record.parent, record.earlier) == (parent.version, parent.manifest.training)
+    assert record.data["ours.jsonl"] == hashlib.sha256(Path("ours.jsonl").read_bytes()).hexdigest()
+    assert record.recipe["classifier_rows"] == 12_000
+    texts = ["he wins the ship", INSULT, HARMLESS]
+    spoiler, insult, harmless = Moderator(Settings(model=Path("out"))).check(texts)
+    assert (spoiler.flagged, spoiler.category) == (True, "spoiler")
+    assert (insult.flagged, insult.category, harmless.flagged) == (True, "abuse", False)
+
+
+@pytest.mark.parametrize("language", ["zh", "en"])
+def test_a_stored_transformer_is_read_back_as_it_was(language):
+    weights, tokenizer = map(Bundle().read, second_opinion_files(language))
+    outputs = len(Bundle().manifest.heads)
+    network = StoredNetwork(weights).second_opinion(tokenizer, outputs).eval()
+    keys, marks = ["you", "are", "傻", "瓜"], [False] * 4
+    pieces, marked = torch.from_numpy(to_pieces(network.tokenizer, keys, marks))[:, None]
+    served = Reader(weights, tokenizer).read(keys, marks)
+    # The served one also rounds its activations to 8 bits.
+    assert network(pieces, marked)[0].tolist() == pytest.approx(served, abs=0.5)
+
+
+def test_our_own_labels_are_found_by_a_texts_hash(monkeypatch):
+    ours = {text_hash("a"): "abuse,hate", text_hash("b"): "harmless", text_hash("c"): "?"}
+    monkeypatch.setattr(chat_labels, "_labels", lambda: ours)
+    a, b, c, d = (own_label(Row(text=text), ["abuse", "spam"]) for text in "abcd")
+    assert (a.harmful, a.labels) == (True, {"abuse": True, "spam": False})
+    assert (b.harmful, c, d) == (False, None, Row(text="d"))
+
+
+def test_unlabelled_chat_is_learnt_from_only_where_the_teachers_are_calm():
+    post = replace(plain_example("x", [0.02]), source=Source(chat=True), labelled=False)
+    [calm] = taught([post, post], [np.array([[-3.0], [1.0]])])
+    assert calm.targets[0] < 1 / (1 + math.exp(3))
+
+
+def test_calibration_puts_the_thresholds_at_the_wanted_false_flags():
+    logits = np.random.default_rng(0).normal(-4, 2, 5000)
+    wanted = FalseFlags(flagged=0.02, blocked=0.002)
+    scaling = _by_false_flags(wanted, logits, [plain_example("x", [0])] * len(logits))
+    scores = sigmoid(scaling.slope * logits + scaling.intercept)
+    assert [(scores > bar).mean() for bar in (0.5, 0.95)] == pytest.approx([0.02, 0.002], abs=5e-4)
+
+
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(fit, "_CHECKPOINT_SECONDS", -1)
 
@@ -118,13 +198,15 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
 
 def test_a_missing_label_is_unknown_and_not_zero():
-    def known(telling=frozenset(), **row):
-        values = targets(Row(text="x", **row), telling=telling, implied={}, teacher={})
-        return {head: v for head, v in zip(HEADS, values, strict=True) if not math.isnan(v)}
+    heads = ["harmful", "abuse", "hate", "spam"]
 
-    assert known(harmful=False) == dict.fromkeys(HEADS, 0)
+    def known(telling=frozenset(), **row):
+        values = targets(Row(text="x", **row), heads[1:], telling=telling, implied={}, detoxify={})
+        return {head: v for head, v in zip(heads, values, strict=True) if not math.isnan(v)}
+
+    assert known(harmful=False) == dict.fromkeys(heads, 0)
     assert {"abuse", "hate"}.isdisjoint(known(harmful=True))
-    not_hate = known({Category.ABUSE}, labels={"hate": False})
+    not_hate = known({"abuse"}, labels={"hate": False})
     assert not_hate["hate"] == 0
     assert {"harmful", "abuse"}.isdisjoint(not_hate)
 
@@ -152,3 +234,4 @@ def test_every_message_of_the_material_expands():
     texts = [message.expand(Random(0)) for message in read_messages()]
     assert len(texts) > 10_000
     assert all(text.strip() for text in texts)
+    assert not [text for text in texts if any(f"<{name}>" in text for name in PLACEHOLDERS)]

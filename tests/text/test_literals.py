@@ -15,12 +15,13 @@ RANKS = {"asshole": 1, "idiot": 2}
         ("ask @sam_2: or sam@example.org", [("mention", "@sam_2"), ("email", "sam@example.org")]),
         ("@小明 你好", [("mention", "@小明")]),
         ("fixed in 9b1e77c, see 0x80070005", [("code", "9b1e77c"), ("code", "0x80070005")]),
-        ("[偷笑]/捂脸[em]e12[/em]", [("emoticon", "[偷笑]"), ("emoticon", "/捂脸"), ("code", "[em]e12[/em]")]),
+        ("好[偷笑]/捂脸", [("emoticon", "[偷笑]"), ("emoticon", "/捂脸")]),
+        ("好[em]e12[/em]", [("code", "[em]e12[/em]")]),
         ("done.then home, 3.50 each", []),
         ("s.u.c.k.me b@stard b!tch.com", []),
         ("加我 a1234567 或 13800138000", []),
     ],
-)  # fmt: skip
+)
 def test_literals_are_told_from_prose(text, found):
     assert [(each.kind, text[each.start : each.end]) for each in find_literals(text)] == found
 

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 DEBIAN_FONT = Path("/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc")
 
 
-def _from_nothing(help: str) -> Any:
-    return typer.Option(help=help, rich_help_panel="Training from nothing, which can be resumed")
+def _networks(help: str, *names: str) -> Any:
+    return typer.Option(
+        *names, help=help, rich_help_panel="Training the networks, which can be resumed"
+    )
 
 
 def train(
@@ -30,14 +32,18 @@ def train(
         bool, typer.Option("--from-reviews", help="Learn from the moderators' stored decisions.")
     ] = False,
     community: Communities = None,
+    parent: Annotated[
+        Path | None,
+        _networks("The bundle whose networks go on learning, or `shipped`.", "--from"),
+    ] = None,
     tables: Annotated[
-        Path | None, _from_nothing("The folder of character tables. It chooses this mode.")
+        Path | None, _networks("The folder of character tables. Without --from, start afresh.")
     ] = None,
     work: Annotated[
-        Path | None, _from_nothing("The folder for checkpoints; OUT.work by default.")
+        Path | None, _networks("The folder for checkpoints; OUT.work by default.")
     ] = None,
-    recipe: Annotated[Path | None, _from_nothing("A changed copy of recipe.toml.")] = None,
-    font: Annotated[Path, _from_nothing("A font with Chinese characters.")] = DEBIAN_FONT,
+    recipe: Annotated[Path | None, _networks("A changed copy of recipe.toml.")] = None,
+    font: Annotated[Path, _networks("A font with Chinese characters.")] = DEBIAN_FONT,
     text_column: TextColumn = Layout.text_column,
     label_column: LabelColumn = Layout.label_column,
     encoding: Encoding = Layout.encoding,
@@ -52,25 +58,30 @@ def train(
         raise InputError("give labelled files, or --from-reviews")
     if community and not from_reviews:
         raise InputError("--community chooses among stored decisions: add --from-reviews")
-    if tables is None:
+    if not (tables or parent):
         if work or recipe or font != DEBIAN_FONT:
-            raise InputError("--work, --recipe and --font train from nothing: add --tables")
+            raise InputError(
+                "--work, --recipe and --font train the networks: add --from or --tables"
+            )
         adapt_and_report(_rows(paths, layout, from_reviews, community), out)
         return
     if from_reviews:
-        raise InputError("training from nothing reads files: write one with `moderation export`")
+        raise InputError("training the networks reads files: write one with `moderation export`")
 
     with needing("train"):
         from moderation.lab.training.pipeline import Training
+    from moderation.detect.bundle.folder import Bundle
     from moderation.lab.training.data.tables import Tables
     from moderation.lab.training.recipe import SHIPPED_RECIPE, read_recipe
 
+    bundle = Bundle(None if parent == Path("shipped") else parent) if parent else None
     version = Training(
         files=paths,
         layout=layout,
-        tables=Tables(tables),
+        parent=bundle,
+        tables=Tables(tables) if tables else None,
         font=font,
-        recipe=read_recipe(recipe or SHIPPED_RECIPE),
+        recipe=read_recipe(recipe or SHIPPED_RECIPE, bundle.manifest if bundle else None),
         work=work or Path(f"{out.resolve()}.work"),
         out=out,
     ).run()

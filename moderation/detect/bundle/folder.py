@@ -26,10 +26,10 @@ SHIPPED_BUNDLE = Path(__file__).parents[2] / "model"
 
 
 class Bundle:
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None, manifest: Manifest | None = None) -> None:
+        """A `manifest` stands in for the folder's own, which training writes last."""
         self.folder = folder or SHIPPED_BUNDLE
-        content = self._bytes(MANIFEST)
-        self.manifest = self._parse(content)
+        self.manifest = manifest or self._parse(self._bytes(MANIFEST))
         # The manifest holds every file's hash, so its own hash names the whole bundle.
         self.version = hashlib.sha256(self.manifest.canonical().encode()).hexdigest()[:12]
 
@@ -45,18 +45,18 @@ class Bundle:
 
     def readings(self) -> Readings:
         content = VocabularyFile.model_validate_json(self.read(VOCABULARY))
-        return Readings(Vocabulary(content), self._arrays(READINGS))
+        return Readings(Vocabulary(content), self.arrays(READINGS))
 
     def word_pairs(self) -> WordPairs:
-        return WordPairs(self._arrays(WORD_PAIRS), self.manifest.cascade.word_pair_weight)
+        return WordPairs(self.arrays(WORD_PAIRS), self.manifest.cascade.word_pair_weight)
 
     def correction(self) -> Correction | None:
         if CORRECTION not in self.manifest.files:
             return None
-        arrays = self._arrays(CORRECTION)
+        arrays = self.arrays(CORRECTION)
         return Correction(*(arrays[name] for name in ("ids", "by_term", "by_logit")))
 
-    def _arrays(self, name: str) -> Mapping[str, NDArray[Any]]:
+    def arrays(self, name: str) -> Mapping[str, NDArray[Any]]:
         with np.load(io.BytesIO(self.read(name)), allow_pickle=False) as arrays:
             return dict(arrays)
 

@@ -1,6 +1,6 @@
 """What a bundle says of itself: its format, categories, files, calibration and cascade."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from moderation.detect.runtime import Floats
 from moderation.domain.categories import Bilingual, CategoryName, Traits
@@ -45,12 +45,23 @@ class Cascade(BaseModel, frozen=True, extra="forbid"):
     second_opinion_share: float  # its weight against the fast classifier's
 
 
+class Provenance(BaseModel, frozen=True):
+    """What the networks were trained from."""
+
+    parent: str | None  # the version of the bundle that training continued from
+    commit: str | None
+    recipe: dict[str, JsonValue]
+    data: dict[str, str]  # name -> SHA-256
+    earlier: "Provenance | None"  # the parent's own
+
+
 class Manifest(BaseModel, frozen=True):
     format: int
     files: dict[str, str]  # name -> SHA-256
     calibration: dict[Language, Calibration]
     cascade: Cascade
     categories: dict[CategoryName, Traits] = Field(FORMAT_3_CATEGORIES, min_length=1)
+    training: Provenance | None = None
 
     @property
     def heads(self) -> tuple[str, ...]:

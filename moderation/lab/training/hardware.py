@@ -1,6 +1,8 @@
-"""Use a GPU where there is one, and keep it fed."""
+"""Use a GPU where there is one and keep it fed, or else make the most of a CPU."""
 
+import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -10,6 +12,8 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 Arrays = Sequence[NDArray[Any]]
+Job = Callable[[], object]
+_forked_jobs: list[Job] = []
 
 
 @cache
@@ -20,7 +24,27 @@ def device() -> torch.device:
 
 
 def half_precision() -> torch.autocast:
-    return torch.autocast(device().type, torch.bfloat16, enabled=device().type == "cuda")
+    """A processor without bfloat16 instructions is slower with it."""
+    native = device().type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device().type, torch.bfloat16, enabled=native)
+
+
+def side_by_side(jobs: Sequence[Job]) -> None:
+    """With few cores, a process a job does more than threads that wait for each other's Python."""
+    few_cores = device().type == "cpu" and 1 < torch.get_num_threads() <= len(jobs) + 1
+    if not (few_cores and "fork" in multiprocessing.get_all_start_methods()):
+        for job in jobs:
+            job()
+        return
+    # Only a fork shares the corpus without copying it.
+    _forked_jobs[:] = jobs
+    with ProcessPoolExecutor(len(jobs), multiprocessing.get_context("fork")) as pool:
+        list(pool.map(_run_forked, range(len(jobs))))
+
+
+def _run_forked(job: int) -> None:
+    torch.set_num_threads(1)
+    _forked_jobs[job]()
 
 
 def fed(prepare: Callable[[Any], Arrays], steps: range) -> Iterator[list[Tensor]]:

@@ -1,41 +1,43 @@
-"""Train a bundle from nothing. Each stage keeps its result in the work folder and resumes."""
+"""Train a bundle. Each stage keeps its result in the work folder and resumes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from moderation.detect.bundle import names
-from moderation.detect.bundle.manifest import HEADS
+from moderation.detect.bundle.folder import Bundle
+from moderation.detect.bundle.manifest import Provenance
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language
 from moderation.files.records import Layout
 from moderation.files.rows import read_rows
-from moderation.lab.training.data.corpus import (
-    Example,
-    as_text,
-    draw,
-    gather,
-    kept_for_good,
-    source_name,
-)
+from moderation.lab.training.data.corpus import gather, source_name
 from moderation.lab.training.data.dictionary import chinese_words
 from moderation.lab.training.data.distil import new_texts, taught, words_of
+from moderation.lab.training.data.examples import Example, as_text, draw, kept_for_good
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.tables import Tables
-from moderation.lab.training.hardware import fed
-from moderation.lab.training.networks.encoders import Encoder
+from moderation.lab.training.hardware import fed, side_by_side
 from moderation.lab.training.networks.export import export_classifier
-from moderation.lab.training.networks.fast import ClassifierNetwork
-from moderation.lab.training.networks.pretrained import SecondOpinionNetwork, export_second_opinion
+from moderation.lab.training.networks.pretrained import export_second_opinion
 from moderation.lab.training.networks.prune import narrow
-from moderation.lab.training.networks.teacher import TeacherNetwork, detoxify_scores
-from moderation.lab.training.recipe import Networks, Recipe, Teacher
+from moderation.lab.training.networks.teacher import (
+    Labeller,
+    TeacherNetwork,
+    cached,
+    detoxify_scores,
+)
+from moderation.lab.training.recipe import Recipe, Teacher
 from moderation.lab.training.stages.fit import batched
+from moderation.lab.training.stages.inherit import InheritedSetup
 from moderation.lab.training.stages.lessons import surrounded
+from moderation.lab.training.stages.provenance import provenance
 from moderation.lab.training.stages.restorers import (
     rows_to_restore,
     train_one_pass,
@@ -44,14 +46,18 @@ from moderation.lab.training.stages.restorers import (
 from moderation.lab.training.stages.seal import COVERED, seal
 from moderation.lab.training.stages.setup import TrainingSetup
 
-_NARROWING_ROWS = 3000
+_PRUNING_ROWS = 3000
+_FULL_WEIGHT_WORDS = 32  # a longer row costs more time and teaches no more
+# These change no weights, so a finished run's checkpoints can be sealed again with others.
+_SEALING: Any = {"false_flags": True, "harmful_share": True, "cascade": {"doubt"}}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
     files: Sequence[Path]
     layout: Layout
-    tables: Tables
+    parent: Bundle | None
+    tables: Tables | None
     font: Path
     recipe: Recipe
     work: Path
@@ -59,16 +65,18 @@ class Training:
 
     def run(self) -> str:
         """Returns the bundle's version."""
-        self._claim_folders()
+        record = provenance(self.files, self.recipe, self.parent)
+        self._claim_folders(record)
         self.setup.write(self.out)
-        encoder = self.train_restorer()
         for teacher in self.recipe.teachers:
             self.consult(teacher, self.train_teacher(teacher))
-        for language, settings in self.recipe.second_opinions.items():
-            if settings.rows:
-                self.train_second_opinion(language)
-        self.train_classifier(encoder)
-        return seal(self.out, [example for example in self.corpus if example.held_out], self.recipe)
+        asked = COVERED if self.parent else ()
+        side_by_side([self.train_restorer, *(partial(self.ask_parent, each) for each in asked)])
+        languages = [each for each, own in self.recipe.second_opinions.items() if own.rows]
+        second_opinions = (partial(self.train_second_opinion, each) for each in languages)
+        side_by_side([*second_opinions, self.train_classifier])
+        held_out = [example for example in self.corpus if example.held_out]
+        return seal(self.out, held_out, self.recipe, parent=self.parent, provenance=record)
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -76,7 +84,10 @@ class Training:
 
     @cached_property
     def corpus(self) -> list[Example]:
-        sources = [(source_name(path), list(read_rows(path, self.layout))) for path in self.files]
+        sources = [
+            (source_name(path), list(read_rows(path, self.layout, self.recipe.categories)))
+            for path in self.files
+        ]
         model = self.recipe.detoxify
         scores = detoxify_scores(sources, model, self.work / "detoxify.npy") if model else {}
         with kept_for_good():
@@ -88,7 +99,8 @@ class Training:
 
     @cached_property
     def setup(self) -> TrainingSetup:
-        return TrainingSetup(
+        kind = partial(InheritedSetup, parent=self.parent) if self.parent else TrainingSetup
+        return kind(
             examples=self.examples,
             lexicon=self.lexicon,
             tables=self.tables,
@@ -97,35 +109,34 @@ class Training:
             work=self.work,
         )
 
-    @cached_property
-    def to_label(self) -> dict[Language, list[Example]]:
-        """The examples of each language that has a teacher, and new texts made from them."""
-        found = {}
-        for language in {each for teacher in self.recipe.teachers for each in teacher.languages}:
-            found[language] = own = self._examples_for(language)
-            if count := self.recipe.new_texts.get(language):
-                words = chinese_words() if language is Language.CHINESE else words_of(own)
-                with kept_for_good():
-                    found[language] = own + new_texts(
-                        own, words, self.lexicon, count, self.setup.rng()
-                    )
-        return found
-
-    def train_restorer(self) -> Encoder | None:
-        """Returns its encoder, if the classifier is to have one like it."""
-        networks = self.recipe.networks
+    def to_label(self, language: Language) -> list[Example]:
+        """A language's examples, and new texts made from them. It is the same at each call."""
+        rng, least = self.setup.rng(), self.recipe.least_weight
         with kept_for_good():
-            drawn = rows_to_restore(self.setup)
-        if networks.restorer == "translator":
-            train_translator(self.setup, drawn, "translator", self.out)
-        elif networks.restorer == "one-pass":
-            encoder = train_one_pass(self.setup, drawn, "restorer", self.out)
-            return encoder if networks == Networks(embeddings=networks.embeddings) else None
-        return None
+            # Labelling a row costs the same however seldom it is drawn, so light ones are merged.
+            own = [
+                replace(example, weight=max(weight, least))
+                for example in self._examples_for(language)
+                for weight in [example.weight * min(1, _FULL_WEIGHT_WORDS / len(example.words))]
+                if rng.random() * least <= weight
+            ]
+            if not (
+                self._opinion_files(language) and (count := self.recipe.new_texts.get(language))
+            ):
+                return own
+            words = chinese_words() if language is Language.CHINESE else words_of(own)
+            return own + new_texts(own, words, self.lexicon, count, rng)
+
+    def train_restorer(self) -> None:
+        trainers = {"translator": train_translator, "one-pass": train_one_pass}
+        if train := trainers.get(self.recipe.networks.restorer):
+            with kept_for_good():
+                drawn = rows_to_restore(self.setup)
+            train(self.setup, drawn, "restorer", self.out)
 
     def train_teacher(self, teacher: Teacher) -> TeacherNetwork:
         torch.manual_seed(self.recipe.seed)
-        network = TeacherNetwork(teacher.model, len(HEADS))
+        network = TeacherNetwork(teacher.model, self.setup.outputs)
         examples = [e for language in teacher.languages for e in self._examples_for(language)]
         self.setup.fit(
             self._name(teacher),
@@ -139,13 +150,16 @@ class Training:
 
     def consult(self, teacher: Teacher, network: TeacherNetwork) -> None:
         for language in teacher.languages:
-            texts = [as_text(example.words) for example in self.to_label[language]]
-            network.label(texts, self._opinions(teacher, language))
+            self._record_opinions(self._name(teacher), language, network.label)
+
+    def ask_parent(self, language: Language) -> None:
+        """It is a teacher too, so that what it knows is not forgotten."""
+        assert isinstance(self.setup, InheritedSetup)
+        self._record_opinions("parent", language, self.setup.opinions)
 
     def train_second_opinion(self, language: Language) -> None:
-        settings, examples = self.recipe.second_opinions[language], self._taught_examples[language]
-        torch.manual_seed(self.recipe.seed)
-        network = SecondOpinionNetwork(settings)
+        settings, examples = self.recipe.second_opinions[language], self._taught(language)
+        network = self.setup.second_opinion_network(language)
         one_pass = self.recipe.networks.restorer == "one-pass"
         restorer = self.setup.restorer(self.out) if one_pass else None
         lesson = self.setup.lessons.second_opinion(network.tokenizer, restorer)
@@ -156,81 +170,70 @@ class Training:
             self.setup.fit(name, network, drawn, lesson, words=words, learning_rate=rate)
 
         learn(f"second-opinion-{language}", settings.rows)
-        if settings.narrowed:
+        if settings.narrowed and not self.parent:
             rng = self.setup.rng()
-            sample = batched(self._drawn(examples, _NARROWING_ROWS), words, rng)
+            sample = batched(self._drawn(examples, _PRUNING_ROWS), words, rng)
             texts = fed(lambda at: lesson.show(sample[at], rng)[:2], range(len(sample)))
             narrow(network, settings.narrowed, list(texts))
             learn(f"narrowed-{language}", settings.narrowed.rows)
         export_second_opinion(network, self.out, language)
 
-    def train_classifier(self, encoder: Encoder | None) -> None:
-        torch.manual_seed(self.recipe.seed)
-        # Restoring has taught its encoder which words go together, as pretraining would.
-        network = ClassifierNetwork(
-            encoder or Encoder(self.setup.embeddings(), self.recipe.networks)
-        )
-        examples = [example for language in COVERED for example in self._taught_examples[language]]
+    def train_classifier(self) -> None:
+        network = self.setup.classifier_network(self.out)
+        examples = [example for language in COVERED for example in self._taught(language)]
         self.setup.fit(
             "classifier",
             network,
             self._drawn(examples, self.recipe.classifier_rows),
             self.setup.lessons.classifier(),
             words=self.recipe.batch_words,
-            learning_rate=2e-3,
+            learning_rate=self.recipe.classifier_learning_rate,
         )
         export_classifier(network, self.out)
 
-    @cached_property
-    def _taught_examples(self) -> dict[Language, list[Example]]:
-        """What the served networks learn from, once the teachers have been consulted."""
-        return {language: self._taught(language) for language in Language}
+    def _record_opinions(self, name: str, language: Language, label: Labeller) -> None:
+        def opinions() -> NDArray[np.float32]:
+            return label([as_text(example.words) for example in self.to_label(language)])
+
+        cached(self.work / f"{name}-{language}.npy", opinions)
+
+    def _opinion_files(self, language: Language) -> list[Path]:
+        teachers = [self._name(each) for each in self.recipe.teachers if language in each.languages]
+        teachers += ["parent"] if self.parent else []
+        return [self.work / f"{name}-{language}.npy" for name in teachers]
 
     def _taught(self, language: Language) -> list[Example]:
-        teachers = [teacher for teacher in self.recipe.teachers if language in teacher.languages]
-        if not teachers:
-            return self._examples_for(language)
-        opinions = [np.load(self._opinions(teacher, language)) for teacher in teachers]
+        """What the served networks learn from, once the teachers have been consulted."""
+        examples, opinions = self.to_label(language), self._opinion_files(language)
         with kept_for_good():
-            return taught(self.to_label[language], opinions)
+            return taught(examples, list(map(np.load, opinions))) if opinions else examples
 
     def _drawn(self, examples: Sequence[Example], rows: int) -> list[Example]:
-        # A long row costs more time and teaches no more.
-        weights = [example.weight * min(1, 50 / len(example.words)) for example in examples]
         rng = self.setup.rng()
         with kept_for_good():
-            return surrounded(draw(examples, weights, rows, rng), rng)
+            return surrounded(draw(examples, [e.weight for e in examples], rows, rng), rng)
 
     def _name(self, teacher: Teacher) -> str:
         return f"teacher-{self.recipe.teachers.index(teacher)}"
-
-    def _opinions(self, teacher: Teacher, language: Language) -> Path:
-        return self.work / f"{self._name(teacher)}-{language}.npy"
 
     def _examples_for(self, language: Language) -> list[Example]:
         # Foreign text is mostly in Latin letters, so the English network is the one that meets it.
         chinese = language is Language.CHINESE
         return [e for e in self.examples if (e.language is Language.CHINESE) == chinese]
 
-    def _claim_folders(self) -> None:
+    def _claim_folders(self, record: Provenance) -> None:
         """Refuse to write over a finished bundle, or to resume another run's checkpoints."""
         if not self.files:
             raise InputError("there are no files to train on")
         if (self.out / names.MANIFEST).exists():
             raise InputError(f"{self.out} holds a finished bundle: name another folder")
-        record = self.work / "run.txt"
+        claim, recipe = self.work / "run.txt", self.recipe.model_dump(exclude=_SEALING)
+        run = repr([recipe, self.layout, record.parent, record.data, bool(self.tables)])
         try:
-            run = repr(
-                [
-                    self.recipe,
-                    self.layout,
-                    [(path.name, path.stat().st_size) for path in self.files],
-                ]
-            )
             for folder in (self.out, self.work):
                 folder.mkdir(parents=True, exist_ok=True)
-            if record.exists() and record.read_text("utf-8") != run:
+            if claim.exists() and claim.read_text("utf-8") != run:
                 raise InputError(f"{self.work} is from other files or another recipe: delete it")
-            record.write_text(run, "utf-8")
+            claim.write_text(run, "utf-8")
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}") from None

@@ -1,12 +1,13 @@
 """The settings of a training run. `recipe.toml` holds the shipped ones and explains them."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from moderation.detect.bundle.manifest import Cascade
-from moderation.domain.verdicts import Category, Language
+from moderation.detect.bundle.manifest import FORMAT_3_CATEGORIES, Cascade, Manifest
+from moderation.domain.categories import CategoryName, Traits
+from moderation.domain.verdicts import Language
 from moderation.settings import parse_toml, read_text, validated
 
 SHIPPED_RECIPE = Path(__file__).with_name("recipe.toml")
@@ -14,8 +15,26 @@ SHIPPED_RECIPE = Path(__file__).with_name("recipe.toml")
 
 class Source(BaseModel, frozen=True, extra="forbid"):
     weight: PositiveFloat = 1
-    implied: dict[Category, float] = {}
+    trust: float = Field(0.4, ge=0, le=1)
+    implied: dict[str, float] = {}
     placeholders: bool = False
+    chat: bool = False
+    natural: bool = False
+    sample: float = Field(1, gt=0, le=1)
+
+
+UNLISTED = Source()
+
+
+class FalseFlags(BaseModel, frozen=True, extra="forbid"):
+    flagged: float = Field(gt=0, lt=1)
+    blocked: float = Field(gt=0, lt=1)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.blocked >= self.flagged:
+            raise ValueError("blocked should be less than flagged")
+        return self
 
 
 class Teacher(BaseModel, frozen=True, extra="forbid"):
@@ -60,20 +79,36 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     han_characters: PositiveInt
     glyph_epochs: PositiveInt
     restorer_rows: PositiveInt
+    restorer_learning_rate: PositiveFloat = 3e-3
     classifier_rows: PositiveInt
+    classifier_learning_rate: PositiveFloat = 2e-3
     batch_words: int = Field(ge=512)
+    least_weight: float = Field(0, ge=0)
     harmful_share: float = Field(gt=0, lt=1)
+    false_flags: dict[Language, FalseFlags] = {}
     cascade: Cascade
+    categories: dict[CategoryName, Traits] = {}
     networks: Networks = Networks()
     detoxify: str | None = None
     teachers: list[Teacher] = []
-    new_texts: dict[Language, PositiveInt] = {}
+    new_texts: dict[Language, NonNegativeInt] = {}
     second_opinions: dict[Language, Pretrained] = {}
     sources: dict[str, Source] = {}
 
     def source(self, name: str) -> Source:
-        return self.sources.get(name) or Source()
+        return self.sources.get(name) or self.sources.get("other") or UNLISTED
 
 
-def read_recipe(path: Path) -> Recipe:
-    return validated(Recipe, parse_toml(read_text(path), path), path)
+def read_recipe(path: Path, parent: Manifest | None = None) -> Recipe:
+    """A run that continues from a parent keeps its categories, and heeds `[continued]`."""
+    values = parse_toml(read_text(path), path)
+    changes = values.pop("continued", {})
+    recipe = validated(Recipe, _merged(values, changes) if parent else values, path)
+    first = parent.categories if parent else FORMAT_3_CATEGORIES
+    return recipe.model_copy(update={"categories": first | recipe.categories})
+
+
+def _merged(values: Any, changes: Any) -> Any:
+    if not (isinstance(values, dict) and isinstance(changes, dict)):
+        return changes
+    return values | {key: _merged(values.get(key), changed) for key, changed in changes.items()}

@@ -1,57 +1,35 @@
 """Gather labelled files and the project's material into one weighted list of examples."""
 
-import gc
 import re
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from random import Random
 
-import numpy as np
-from numpy.typing import NDArray
-
 from moderation.detect.windows import WINDOW_WORDS
-from moderation.domain.verdicts import Category, Language
+from moderation.domain.verdicts import Language
 from moderation.files.rows import Row
 from moderation.lab.training.data import labels
+from moderation.lab.training.data.chat_labels import own_label
+from moderation.lab.training.data.examples import Example, language_of, words_in
 from moderation.lab.training.data.material import Lexicon, read_messages
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.recipe import Recipe
-from moderation.text.fold import fold
-from moderation.text.words import Word, is_han, split_words
+from moderation.text.literals import find_literals
 
 Sources = Sequence[tuple[str, Sequence[Row]]]  # each file's name, and its rows
-_EXPANSIONS = 5
-_INSERTIONS = 4
+_MATERIAL = "material"
+_LABELLED_CHAT = "labelled-chat"
+_EXPANSIONS = 4
+_INSERTIONS = 3
 _LONGEST = WINDOW_WORDS * 3 // 2
-_SCARCE = {Category.GAMBLING, Category.SEXUAL, Category.THREAT}
-_SCARCE_BOOST = 5
+_SCARCE = ("gambling", "sexual", "threat", "self_harm", "doxxing")
+_SCARCE_BOOST = 2
 _SHORT = 40  # characters
 _MASK = re.compile(r"x+|CELLPHONE|PHONE|DIGIT|BANK|HOTLINE|URL|[A-Z]{4,}")
 # Mentions, links and retweet marks tell which source a row is from, not what it means.
 _SOURCE_MARKS = re.compile(r"\bRT @\w+:?|https?://t\.co/\w+|\[(?:NAME|RELIGION|URL|USER)\]|\bURL\b")
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Example:
-    words: list[Word]
-    targets: tuple[float, ...]  # NaN where unknown
-    language: Language
-    source: str
-    weight: float
-    held_out: bool
-    artificial: bool  # disguised or pieced together, so its words are not in their natural company
-
-    @property
-    def harmful(self) -> bool:
-        return self.targets[0] >= 0.5
-
-    @property
-    def harmless(self) -> bool:
-        return self.targets[0] < 0.1
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -72,147 +50,128 @@ def gather(
     sources: Sources,
     recipe: Recipe,
     lexicon: Lexicon,
-    tables: Tables,
-    teacher: Mapping[str, Mapping[str, float]],
+    tables: Tables | None,
+    detoxify: Mapping[str, Mapping[str, float]],
 ) -> list[Example]:
-    rng = Random(recipe.seed)
-    drafts = [
-        _Draft(row=row, source=name, family=row.original or row.text)
-        for name, rows in sources
-        for row in rows
-    ]
-    drafts += _from_messages(rng)
-    drafts += _insertions(drafts, lexicon, tables, rng)
+    rng, categories = Random(recipe.seed), list(recipe.categories)
+    drafts = [*_from_files(sources, recipe), *_from_messages(rng)]
+    drafts += [*_insertions(drafts, lexicon, tables, rng), *_bare_links(drafts, recipe)]
     examples = []
     for draft in drafts:
         row, source = draft.row, recipe.source(draft.source)
         text = _unmasked(row.text, rng) if source.placeholders else row.text
-        words = split_words(fold(_SOURCE_MARKS.sub(" ", text)).text, {})
-        telling = {kind for _, entry in lexicon.find(words) for kind in lexicon.categories[entry]}
+        words = words_in(_SOURCE_MARKS.sub(" ", text))
         targets = labels.targets(
-            row, telling=telling, implied=source.implied, teacher=teacher.get(row.text, {})
+            row,
+            categories,
+            telling={
+                kind for _, entry in lexicon.find(words) for kind in lexicon.categories[entry]
+            },
+            implied=source.implied,
+            detoxify=detoxify.get(row.text, {}),
         )
         # A part of a harmless text is harmless, but a small part of a harmful one may be either.
         too_long = len(words) > _LONGEST and not targets[0] < 0.1 and not source.placeholders
         fragment = source.placeholders and row.harmful and len(words) < 10
         if not words or too_long or fragment:
             continue
-        scarce = draft.source != "material" and any(row.labels.get(kind) for kind in _SCARCE)
+        scarce = draft.source != _MATERIAL and any(row.labels.get(kind) for kind in _SCARCE)
+        labelled = labels.is_labelled(row)
+        weight = (recipe.source(_LABELLED_CHAT) if source.chat and labelled else source).weight
         examples.append(
             Example(
                 words=words[:WINDOW_WORDS],
                 targets=targets,
-                language=Language.OTHER if draft.foreign else _language(words),
-                source=draft.source,
-                weight=source.weight * draft.share * (_SCARCE_BOOST if scarce else 1),
-                held_out=zlib.crc32(draft.family.encode()) / 2**32 < recipe.held_out,
+                language=Language.OTHER if draft.foreign else language_of(words),
+                source=source,
+                weight=weight * draft.share * (_SCARCE_BOOST if scarce else 1),
+                labelled=labelled or row.text in detoxify,
+                held_out=_lot(draft.family) < recipe.held_out,
+                written=draft.source == _MATERIAL,
                 artificial=draft.inserted or row.original is not None,
             )
         )
     return examples
 
 
-def plain_example(text: str, targets: Sequence[float], source: str = "") -> Example:
-    """A text as it stands, with its first targets and none of `gather`'s additions."""
-    words = split_words(fold(text).text, {})[:WINDOW_WORDS]
-    return Example(
-        words=words,
-        targets=tuple(targets),
-        language=_language(words),
-        source=source,
-        weight=1,
-        held_out=False,
-        artificial=False,
-    )
+def _lot(family: str) -> float:
+    """From 0 to 1, and the same in every run, so that no later run trains on a held-out row."""
+    return zlib.crc32(family.encode()) / 2**32
 
 
-def as_text(words: Sequence[Word]) -> str:
-    gaps = [False, *(before.end != word.start for before, word in pairwise(words))]
-    return "".join(
-        " " * gap + (word.key.capitalize() if word.titled else word.key)
-        for gap, word in zip(gaps, words, strict=False)
-    )
+def _from_files(sources: Sources, recipe: Recipe) -> Iterator[_Draft]:
+    """A chat post comes once, with its label if any file has one."""
+    chat = (row for name, rows in sources if recipe.source(name).chat for row in rows)
+    labelled = {row.text: row for row in chat if row.harmful is not None}
+    seen: set[str] = set()
+    # A natural source goes first, so that it keeps the posts that another file labels.
+    for name, rows in sorted(sources, key=lambda each: not recipe.source(each[0]).natural):
+        source = recipe.source(name)
+        for row in rows:
+            family = row.original or row.text
+            if source.chat:
+                if row.text in seen:
+                    continue
+                seen.add(row.text)
+            own = own_label(labelled.get(row.text, row) if source.chat else row, recipe.categories)
+            if own and (
+                labels.is_labelled(own) or _lot(family) < max(source.sample, recipe.held_out)
+            ):
+                yield _Draft(row=own, source=name, family=family)
 
 
-def targets_of(examples: Sequence[Example]) -> NDArray[np.float32]:
-    return np.array([example.targets for example in examples], np.float32)
-
-
-@contextmanager
-def kept_for_good() -> Iterator[None]:
-    """For making millions of objects, which the collector would walk again and again."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def _language(words: Sequence[Word]) -> Language:
-    return Language.CHINESE if any(is_han(word.key) for word in words) else Language.ENGLISH
-
-
-def draw(
-    examples: Sequence[Example], weights: Sequence[float], count: int, rng: Random
-) -> list[Example]:
-    """Systematic sampling: no example is drawn twice until its weight calls for it."""
-    step = sum(weights) / count
-    order = list(range(len(examples)))
-    rng.shuffle(order)
-    drawn: list[Example] = []
-    reached = 0.0
-    for index in order:
-        reached += weights[index]
-        drawn += [examples[index]] * (round(reached / step) - len(drawn))
-    rng.shuffle(drawn)
-    return drawn
-
-
-def _labelled(text: str, category: Category | None) -> Row:
+def _labelled(text: str, category: str | None) -> Row:
     return Row(text=text, harmful=category is not None, labels={category: True} if category else {})
 
 
-def _from_messages(rng: Random) -> list[_Draft]:
-    drafts = []
+def _from_messages(rng: Random) -> Iterator[_Draft]:
     for message in read_messages():
         texts = dict.fromkeys(message.expand(rng) for _ in range(_EXPANSIONS))
-        drafts += [
-            _Draft(
+        for text in texts:
+            yield _Draft(
                 row=_labelled(text, message.category),
-                source="material",
+                source=_MATERIAL,
                 family=message.template,
                 share=len(texts) ** -0.75,
                 foreign=message.foreign,
             )
-            for text in texts
-        ]
-    return drafts
 
 
 def _insertions(
-    drafts: Sequence[_Draft], lexicon: Lexicon, tables: Tables, rng: Random
-) -> list[_Draft]:
+    drafts: Sequence[_Draft], lexicon: Lexicon, tables: Tables | None, rng: Random
+) -> Iterator[_Draft]:
     """Short harmless lines with one more word: an insult, or an innocent look-alike of one."""
     hosts: dict[bool, list[str]] = {True: [], False: []}
     for draft in drafts:
         if draft.row.harmful is False and len(draft.row.text) < _SHORT and not draft.foreign:
             hosts[draft.row.text.isascii()].append(draft.row.text)
 
-    def insert(word: str, category: Category | None, source: str) -> Iterator[_Draft]:
+    def insert(word: str, category: str | None, source: str) -> Iterator[_Draft]:
         for host in rng.choices(hosts[word.isascii()], k=_INSERTIONS if category else 1):
             parts = rng.choice([[word], [host, word], [host, word], [word, host]])
             text = rng.choice([" ", ", "] if word.isascii() else ["", "，", " "]).join(parts)
             yield _Draft(row=_labelled(text, category), source=source, family=word, inserted=True)
 
-    inserted: list[_Draft] = []
     for word, categories in lexicon.categories.items():
-        for category in sorted(categories & {Category.ABUSE, Category.HATE, Category.PROFANITY}):
-            inserted += insert(word, category, "lexicon")
-    innocent = [word for word in tables.innocent_words() if word not in lexicon.categories]
+        for category in sorted(categories & {"abuse", "hate", "profanity"}):
+            yield from insert(word, category, "lexicon")
+    listed = tables.innocent_words() if tables else []
+    innocent = [word for word in listed if word not in lexicon.categories]
     for word in rng.sample(innocent, len(innocent) // 4):
-        inserted += insert(rng.choice([word, word.title()]), None, "innocent-words")
-    return inserted
+        yield from insert(rng.choice([word, word.title()]), None, "innocent-words")
+
+
+def _bare_links(drafts: Sequence[_Draft], recipe: Recipe) -> Iterator[_Draft]:
+    """The sites that real chat links to, so that an address alone is not always a scam."""
+    hosts = dict.fromkeys(
+        draft.row.text[slice(*link.host)].lower()
+        for draft in drafts
+        if recipe.source(draft.source).natural and not draft.row.harmful
+        for link in find_literals(draft.row.text)
+        if link.host
+    )
+    for host in hosts:
+        yield _Draft(row=_labelled(host, None), source="innocent-links", family=host, inserted=True)
 
 
 def _unmasked(text: str, rng: Random) -> str:

@@ -14,14 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from moderation.lab.training.data.corpus import Example, draw, targets_of
+from moderation.lab.training.data.examples import Example, draw, targets_of
 from moderation.lab.training.data.material import Lexicon
+from moderation.lab.training.recipe import UNLISTED
 from moderation.text.words import Word, split_words
 
 _LENGTHS = (6, 9, 12, 16, 20, 28, 44)  # words
 _WITH_NEW_WORD = 0.3
 _NEW_WEIGHT = 1.3  # of all the new texts, against all the rows
-_LABEL_SHARE = 0.4  # of a row's own label, against the teachers'
+_CALM = -1.0  # a logit below which unlabelled chat is taken to be harmless
+_SETTLED = 0.5  # the weight of a row that the teachers get right; a wrong one has up to 1 more
 _SUREST = 6.0  # a logit: telling surer texts apart would only use up a small network
 
 
@@ -45,7 +47,7 @@ def new_texts(
             words = with_word(words, split_words(entry, {}), lexicon, rng)
         elif len(words) == len(example.words) or rng.random() < 0.4:
             words = _recombined(words, rng.choice(drawn).words, rng)
-        texts.append(replace(example, words=words, targets=unknown, weight=weight))
+        texts.append(replace(example, words=words, targets=unknown, weight=weight, source=UNLISTED))
     return texts
 
 
@@ -54,11 +56,27 @@ def words_of(examples: Sequence[Example]) -> Counter[str]:
 
 
 def taught(examples: Sequence[Example], opinions: Sequence[NDArray[np.float32]]) -> list[Example]:
-    """The examples with the teachers' mean logits, drawn towards the labels that they have."""
-    teachers = np.mean(opinions, 0).clip(-_SUREST, _SUREST)
+    """The examples with the teachers' mean logits, drawn towards the labels that they have.
+
+    Unlabelled chat is kept only where the teachers are calm: their flags on it are mostly wrong.
+    """
+    teachers = np.ma.masked_invalid(opinions).mean(0).filled(np.nan).clip(-_SUREST, _SUREST)
+    labelled = np.array([example.labelled for example in examples])
+    chat = np.array([example.source.chat for example in examples]) & ~labelled
     labels = logit(targets_of(examples)).clip(-_SUREST, _SUREST)
-    targets = expit(teachers + _LABEL_SHARE * np.nan_to_num(labels - teachers)).tolist()
-    return [replace(e, targets=tuple(row)) for e, row in zip(examples, targets, strict=True)]
+    labels[chat] = -_SUREST
+    trust = np.array([example.source.trust for example in examples]) * (labelled + chat / 2)
+    mixed = teachers + trust[:, None] * np.nan_to_num(labels - teachers)
+    targets = expit(np.where(np.isnan(teachers), labels, mixed))
+    surprise = np.nan_to_num(abs(targets[:, 0] - expit(teachers[:, 0])))
+    kept = ~chat | (teachers[:, 0] < _CALM)
+    return [
+        replace(example, targets=tuple(row), weight=example.weight * (_SETTLED + more))
+        for example, row, more, keep in zip(
+            examples, targets.tolist(), surprise.tolist(), kept, strict=True
+        )
+        if keep
+    ]
 
 
 def with_word(words: list[Word], new: list[Word], lexicon: Lexicon, rng: Random) -> list[Word]:

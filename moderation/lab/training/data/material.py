@@ -3,55 +3,56 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from random import Random
 
-from moderation.domain.verdicts import Category
+from moderation.lab.training.data.placeholders import MATERIAL, PLACEHOLDERS, listed
 from moderation.text.fold import fold
 from moderation.text.words import Word, is_han, split_words
 
-MATERIAL = Path(__file__).parents[2] / "material"
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
+_PLACEHOLDER = re.compile(f"<({'|'.join(PLACEHOLDERS)})>")
 _LONGEST_ENTRY = 6  # words
 
 
 @dataclass(frozen=True, kw_only=True)
 class Template:
     template: str
-    category: Category | None
+    category: str | None
     foreign: bool
 
     def expand(self, rng: Random) -> str:
         text = _ALTERNATIVES.sub(lambda group: rng.choice(group[1].split("|")), self.template)
-        group, member = rng.choice(_groups())
+        text = _PLACEHOLDER.sub(lambda name: PLACEHOLDERS[name[1]](rng), text)
+        group, member = rng.choice(listed("groups.tsv")).split("\t")
         return text.replace("<group>", group).replace("<member>", member)
-
-
-@cache
-def _groups() -> list[list[str]]:
-    lines = (MATERIAL / "groups.tsv").read_text(encoding="utf-8").splitlines()
-    return [line.split("\t") for line in lines]
 
 
 def read_messages() -> Iterator[Template]:
     for path in sorted(MATERIAL.glob("messages/*/*/*.txt")):
         language, label = path.parts[-3:-1]
-        category = None if label == "harmless" else Category(label)
+        category = None if label == "harmless" else label
         for line in path.read_text(encoding="utf-8").splitlines():
             yield Template(template=line, category=category, foreign=language == "other")
+
+
+def decoration(chinese: bool, rng: Random) -> tuple[str, str]:
+    """What people put before and after any post, whatever it says."""
+    template = rng.choice(listed(f"decorations/{'zh' if chinese else 'en'}.txt"))
+    text = Template(template=template, category=None, foreign=False).expand(rng)
+    before, _, after = text.partition("<post>")
+    return before, after
 
 
 class Lexicon:
     """Words that are telling of a category, and how people respell them."""
 
     def __init__(self) -> None:
-        self.categories: dict[str, set[Category]] = {}
+        self.categories: dict[str, set[str]] = {}
         self.respellings: dict[str, list[str]] = {}
         for path in sorted(MATERIAL.glob("lexicon/*/*.txt")):
             for line in path.read_text(encoding="utf-8").lower().splitlines():
                 word, _, respellings = line.partition("\t")
-                self.categories.setdefault(word, set()).add(Category(path.stem))
+                self.categories.setdefault(word, set()).add(path.stem)
                 self.respellings.setdefault(word, []).extend(filter(None, respellings.split("|")))
         self._by_keys = {tuple(keys_of(word)): word for word in self.categories}
         self._first_keys = {keys[0] for keys in self._by_keys}

@@ -122,7 +122,7 @@ def _look_and_sound_alikes(
     ]
     usual, other = _codes([[sound[0] for sound in sounds], [sound[-1] for sound in sounds]])
     [blurred] = _codes([[blur_accent(sound[0]) for sound in sounds]])
-    prior = torch.tensor([0.7 * math.log(counts[character]) for character in common])
+    prior = torch.tensor([0.7 * math.log(counts[character] or 1) for character in common])
     readable = torch.tensor([rows[glyph] for glyph in vocabulary.pinyin])
     for chunk in readable.split(_CHUNK):
         by_pixels = (looks[chunk] @ looks[columns].T - 0.6) * 2

@@ -8,7 +8,7 @@ from pypinyin import Style, pinyin
 
 from moderation.detect.bundle.vocabulary import VocabularyFile, number_form
 from moderation.domain.verdicts import Language
-from moderation.lab.training.data.corpus import Example
+from moderation.lab.training.data.examples import Example
 from moderation.lab.training.data.material import Lexicon, keys_of
 from moderation.lab.training.recipe import Recipe
 from moderation.text.words import is_han, is_latin
@@ -16,6 +16,7 @@ from moderation.text.words import is_han, is_latin
 _SYMBOLS_AND_NUMBERS = 600
 _LEXICON_BOOST = 10
 _INNOCENT_USES = 3
+_USES_OF_A_NEW_WORD = 6
 _DIGIT_NAMES = dict(zip("0123456789", "零一二三四五六七八九", strict=True))
 # Unicode's main block of Han characters, where disguises find their rare look-alikes.
 _HAN_BLOCK = [chr(point) for point in range(0x4E00, 0x9FA6)]
@@ -70,6 +71,27 @@ def choose_vocabulary(counted: WordCounts, lexicon: Lexicon, recipe: Recipe) -> 
         for syllable in pronunciations(_DIGIT_NAMES.get(glyph, glyph))[:1]:
             syllables[syllable] = syllables.get(syllable, "") + glyph
     return VocabularyFile(words=words, glyphs="".join(glyphs), syllables=syllables)
+
+
+def extend_vocabulary(
+    known: VocabularyFile, examples: Sequence[Example], counted: WordCounts, lexicon: Lexicon
+) -> VocabularyFile:
+    """Known words keep their ids. A spelling that only harmful posts use may be a disguise."""
+    honest = Counter(
+        key
+        for example in examples
+        if example.harmless and not example.artificial and example.language is not Language.OTHER
+        for key in {word.key for word in example.words if not word.literal}
+    )
+    glyphs, old = set(known.glyphs), set(known.words)
+    new = [
+        key
+        for key, _ in counted.counts.most_common()
+        if key not in old and key not in counted.disguises
+        if key in lexicon.categories or honest[key] >= _USES_OF_A_NEW_WORD
+        if (key.isalpha() and is_latin(key)) or (is_han(key) and glyphs.issuperset(key))
+    ]
+    return known.model_copy(update={"words": known.words + new})
 
 
 def pronunciations(character: str) -> list[str]:

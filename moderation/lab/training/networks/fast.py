@@ -2,7 +2,6 @@
 
 from torch import Tensor, nn
 
-from moderation.detect.bundle.manifest import HEADS
 from moderation.detect.bundle.vocabulary import PADDING
 from moderation.detect.restore.relations import RELATIONS
 from moderation.lab.training.networks.encoders import WIDTH, Embeddings, Encoder
@@ -37,17 +36,17 @@ class RestorerNetwork(nn.Module):
 class ClassifierNetwork(nn.Module):
     """It pools by maximum, so that no amount of harmless text outweighs a phrase."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, outputs: int) -> None:
         super().__init__()
         self.encoder = encoder
         self.filters = nn.Sequential(nn.Linear(encoder.width, _FILTERS), nn.ReLU())
-        self.head = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(_FILTERS, WIDTH), nn.ReLU(), nn.Linear(WIDTH, len(HEADS))
-        )
         self.evidence = nn.Linear(_FILTERS, 1)
+        self.head = nn.Sequential(
+            nn.Dropout(0.2), nn.Linear(_FILTERS, WIDTH), nn.ReLU(), nn.Linear(WIDTH, outputs)
+        )
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits [text, HEADS], and the logit that each word is what makes its text harmful."""
+        """Logits [text, output], and the logit that each word is what makes its text harmful."""
         present = features[..., :1] != PADDING
         found = self.filters(self.encoder(features)) * present
         evidence = self.evidence(found).masked_fill(~present, NEVER)

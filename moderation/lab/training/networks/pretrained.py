@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,6 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processor
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
-from moderation.detect.bundle.manifest import HEADS
 from moderation.detect.bundle.names import second_opinion_files
 from moderation.domain.verdicts import Language
 from moderation.lab.training.data.material import keys_of
@@ -20,37 +20,26 @@ from moderation.text.words import is_han
 
 MOST_PIECES = 256
 _SOUND_SCALE = 0.3
+# Fresh texts and disguises leave little to memorise.
+NO_DROPOUT: dict[str, Any] = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
 
 
 class SecondOpinionNetwork(nn.Module):
-    """The first layers of a BERT, with only the word pieces that folded text can hold."""
+    """A small BERT with a vector for each syllable, and a mark on words that were disguised."""
 
-    def __init__(self, settings: Pretrained) -> None:
+    def __init__(self, bert: Any, tokenizer: Tokenizer, outputs: int) -> None:
         super().__init__()
-        self.bert = AutoModel.from_pretrained(
-            settings.model,
-            num_hidden_layers=settings.layers,
-            add_pooling_layer=False,
-            hidden_dropout_prob=0.0,  # fresh texts and disguises leave little to memorise
-            attention_probs_dropout_prob=0.0,
-        )
-        pieces = AutoTokenizer.from_pretrained(settings.model).get_vocab()
-        kept = sorted(filter(_can_occur, pieces), key=pieces.__getitem__)
-        self.tokenizer = _word_piece_tokenizer(kept)
-        vectors = self.bert.embeddings.word_embeddings.weight[[pieces[piece] for piece in kept]]
-        self.bert.embeddings.word_embeddings = nn.Embedding.from_pretrained(vectors.detach())
-        # BERT's second segment is put to use as the mark of a word that was disguised.
-        segments = self.bert.embeddings.token_type_embeddings.weight.data
-        segments[1] = segments[0]
+        self.bert, self.tokenizer = bert, tokenizer
+        pieces = map(tokenizer.id_to_token, range(tokenizer.get_vocab_size()))
         width = self.bert.config.hidden_size
         # Characters that sound alike share a vector, for the disguises that the restorer misses.
-        syllables = [pronunciations(piece)[:1] or [""] for piece in kept]
+        syllables = [pronunciations(piece)[:1] or [""] for piece in pieces]
         numbered = torch.from_numpy(np.unique(syllables, return_inverse=True)[1]).flatten()
         self.syllables = nn.Buffer(numbered, persistent=False)
         self.sounds = nn.Embedding(int(numbered.max()) + 1, width, padding_idx=0)
-        self.sounds.weight.data *= _SOUND_SCALE * vectors.detach().std()
+        self.sounds.weight.data *= _SOUND_SCALE * bert.embeddings.word_embeddings.weight.data.std()
         self.attend = nn.Linear(width, 1)
-        self.head = nn.Linear(width, len(HEADS))
+        self.head = nn.Linear(width, outputs)
 
     def forward(self, pieces: Tensor, marks: Tensor) -> Tensor:
         padding = (pieces == 0) * -1e4
@@ -63,6 +52,21 @@ class SecondOpinionNetwork(nn.Module):
         attention = (self.attend(hidden) + padding[..., None]).softmax(1)
         logits: Tensor = self.head((attention * hidden).sum(1))
         return logits
+
+
+def first_layers(settings: Pretrained, outputs: int) -> SecondOpinionNetwork:
+    """Those of a pretrained BERT, with only the word pieces that folded text can hold."""
+    bert = AutoModel.from_pretrained(
+        settings.model, num_hidden_layers=settings.layers, add_pooling_layer=False, **NO_DROPOUT
+    )
+    pieces = AutoTokenizer.from_pretrained(settings.model).get_vocab()
+    kept = sorted(filter(_can_occur, pieces), key=pieces.__getitem__)
+    vectors = bert.embeddings.word_embeddings.weight[[pieces[piece] for piece in kept]]
+    bert.embeddings.word_embeddings = nn.Embedding.from_pretrained(vectors.detach())
+    # BERT's second segment is put to use as the mark of a word that was disguised.
+    segments = bert.embeddings.token_type_embeddings.weight.data
+    segments[1] = segments[0]
+    return SecondOpinionNetwork(bert, _word_piece_tokenizer(kept), outputs)
 
 
 def export_second_opinion(network: SecondOpinionNetwork, folder: Path, language: Language) -> None:
@@ -80,7 +84,7 @@ def meaning_vectors(
     """Each language's pretrained word vectors, cut to the size of `others`, which fill the rest."""
     vectors, size = others.clone(), others.shape[1]
     for language, settings in sources.items():
-        network = SecondOpinionNetwork(settings)
+        network = first_layers(settings, 1)
         table = network.bert.embeddings.word_embeddings.weight
         rows = [
             row

@@ -6,6 +6,7 @@ than plain deletion.
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -39,8 +40,23 @@ def narrow(
         makers = [attention.query, attention.key, attention.value]
         size = attention.attention_head_size
         _keep(heads, size, makers, layer.attention.output.dense, inputs_of)
-        attention.num_attention_heads, attention.all_head_size = heads, heads * size
+        _count_heads(attention)
         _keep(neurons, 1, [layer.intermediate.dense], layer.output.dense, inputs_of)
+
+
+def resize(layer: Any, attended: int, neurons: int) -> None:
+    """Give a layer the sizes that pruning left it, ready for its stored weights."""
+    attention, width = layer.attention.self, layer.output.dense.out_features
+    attention.query, attention.key, attention.value = (nn.Linear(width, attended) for _ in "qkv")
+    _count_heads(attention)
+    layer.attention.output.dense = nn.Linear(attended, width)
+    layer.intermediate.dense = nn.Linear(width, neurons)
+    layer.output.dense = nn.Linear(neurons, width)
+
+
+def _count_heads(attention: Any) -> None:
+    attention.all_head_size = attention.query.out_features
+    attention.num_attention_heads = attention.all_head_size // attention.attention_head_size
 
 
 def _keep(

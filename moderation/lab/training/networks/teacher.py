@@ -1,6 +1,6 @@
 """Full-size pretrained classifiers, which label text for the networks that are served."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from random import Random
 
@@ -13,13 +13,15 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from moderation.detect.runtime import sigmoid
 from moderation.detect.windows import by_length
-from moderation.lab.training.data.corpus import Example, Sources, as_text, targets_of
+from moderation.lab.training.data.corpus import Sources
+from moderation.lab.training.data.examples import Example, as_text, targets_of
 from moderation.lab.training.hardware import Arrays, device, fed, half_precision
 from moderation.lab.training.networks import losses
 from moderation.lab.training.networks.pretrained import MOST_PIECES
 from moderation.lab.training.stages.fit import Lesson, most_pieces
 from moderation.text.words import is_han
 
+Labeller = Callable[[Sequence[str]], NDArray[np.float32]]  # texts in, logits out
 _CHARACTERS_AT_ONCE = {"cpu": 4_000, "cuda": 60_000}
 # Our names for Detoxify's outputs: toxic, severe_toxic, obscene, threat, insult, identity_hate.
 _DETOXIFY = ("harmful", "severe", "profanity", "threat", "abuse", "hate")
@@ -49,34 +51,38 @@ class TeacherNetwork(nn.Module):
         return Lesson(show, losses.teacher)
 
     @torch.no_grad()
-    def label(self, texts: Sequence[str], cache: Path) -> NDArray[np.float32]:
-        """Logits, which `cache` keeps."""
-        if not cache.exists():
-            self.to(device()).eval()
-            lengths = [len(text) + 4 for text in texts]
-            batches = list(by_length(lengths, _CHARACTERS_AT_ONCE[device().type]))
-            encoded = fed(
-                lambda step: self._encode([texts[at] for at in batches[step]]), range(len(batches))
-            )
-            logits = np.empty((len(texts), self.model.num_labels), np.float32)
-            with half_precision():
-                for tensors, batch in zip(encoded, tqdm(batches, cache.stem), strict=True):
-                    logits[batch] = self(*tensors).float().cpu().numpy()
-            np.save(cache.with_suffix(".part.npy"), logits)
-            cache.with_suffix(".part.npy").replace(cache)
-        labelled: NDArray[np.float32] = np.load(cache)
-        return labelled
+    def label(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        self.to(device()).eval()
+        lengths = [len(text) + 4 for text in texts]
+        batches = list(by_length(lengths, _CHARACTERS_AT_ONCE[device().type]))
+        encoded = fed(
+            lambda step: self._encode([texts[at] for at in batches[step]]), range(len(batches))
+        )
+        logits = np.empty((len(texts), self.model.num_labels), np.float32)
+        with half_precision():
+            for tensors, batch in zip(encoded, tqdm(batches, "labelling"), strict=True):
+                logits[batch] = self(*tensors).float().cpu().numpy()
+        return logits
 
     def _encode(self, texts: list[str], longest: int = MOST_PIECES) -> Arrays:
         encoded = self.tokenizer(texts, padding=True, truncation=True, max_length=longest)
         return np.array(encoded["input_ids"]), np.array(encoded["attention_mask"])
 
 
+def cached(path: Path, compute: Callable[[], NDArray[np.float32]]) -> NDArray[np.float32]:
+    if not path.exists():
+        np.save(path.with_suffix(".part.npy"), compute())
+        path.with_suffix(".part.npy").replace(path)
+    array: NDArray[np.float32] = np.load(path)
+    return array
+
+
 def detoxify_scores(sources: Sources, model: str, cache: Path) -> dict[str, dict[str, float]]:
     """By text, for the rows without Chinese whose sources leave labels open."""
     open_rows = (row for _, rows in sources for row in rows if row.harmful is not False)
     texts = list(dict.fromkeys(row.text for row in open_rows if not any(map(is_han, row.text))))
-    scores = sigmoid(TeacherNetwork(model, len(_DETOXIFY)).label(texts, cache)).tolist()
+    logits = cached(cache, lambda: TeacherNetwork(model, len(_DETOXIFY)).label(texts))
+    scores = sigmoid(logits).tolist()
     return {
         text: dict(zip(_DETOXIFY, values, strict=True))
         for text, values in zip(texts, scores, strict=True)

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from moderation.detect.windows import by_length
-from moderation.lab.training.data.corpus import Example
+from moderation.lab.training.data.examples import Example
 from moderation.lab.training.hardware import Arrays, device, fed, half_precision
 
 Batch = TypeVar("Batch")

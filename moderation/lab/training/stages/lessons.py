@@ -15,22 +15,23 @@ from moderation.detect.restore.relations import RELATIONS, Relation
 from moderation.detect.restore.restorer import Restorer
 from moderation.detect.windows import WINDOW_WORDS
 from moderation.domain.verdicts import Language
-from moderation.lab.training.data.corpus import Example, as_text, targets_of
 from moderation.lab.training.data.disguise import Disguised, Disguiser
-from moderation.lab.training.data.material import Lexicon
+from moderation.lab.training.data.examples import Example, as_text, targets_of, words_in
+from moderation.lab.training.data.material import Lexicon, decoration
 from moderation.lab.training.hardware import Arrays
 from moderation.lab.training.networks import losses
 from moderation.lab.training.stages.fit import Lesson, most_pieces
 from moderation.text.words import is_han
 
 Examples = Sequence[Example]
-_SURROUNDED = 0.1
+_SURROUNDED = 0.06
+_DECORATED = 0.12
 _FALSE_MARKS = 0.003
 _MISSED_BUT_MARKED = 0.4
-_ATTACKED = 0.2  # the share of harmful rows that are disguised several times over
+_ATTACKED = 0.25  # the share of harmful rows that are disguised several times over
 _ATTEMPTS = 4
 _FILLER = 12  # the most words that a disguise may add
-_REALLY_RESTORED = 0.5
+_REALLY_RESTORED = 0.7
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Lessons:
             answers = np.full(slots.shape[:2], losses.UNMARKED)
             for row, (example, text) in enumerate(zip(batch, shown, strict=True)):
                 answers[row, : len(text.words)] = self._answers(text, slots[row])
-                if not example.harmless and example.source != "material":
+                if not example.harmless and not example.written:
                     # Real harmful posts have disguises of their own, with no known answer.
                     untouched = np.array([meant is None for meant in text.meant])
                     own = slots[row, : len(untouched)]
@@ -69,7 +70,7 @@ class Lessons:
 
     def classifier(self) -> Lesson[Examples]:
         def show(batch: Examples, rng: Random) -> Arrays:
-            rows, shown = self._attacked(batch, rng, harmful=0.25, harmless=0.3)
+            rows, shown = self._attacked(batch, rng, harmful=0.25, harmless=0.18)
             features = self.features(shown)
             telling = np.zeros(features.shape[:2], np.float32)
             for at, (row, text) in enumerate(zip(rows, shown, strict=True)):
@@ -84,7 +85,7 @@ class Lessons:
 
         def show(batch: Examples, rng: Random) -> Arrays:
             # People mostly disguise what would get them caught, so a disguise is some evidence.
-            rows, shown = self._attacked(batch, rng, harmful=0.3, harmless=0.16)
+            rows, shown = self._attacked(batch, rng, harmful=0.3, harmless=0.08)
             if restorer and rng.random() < _REALLY_RESTORED:
                 restored = restorer.restore([as_text(text.words) for text in shown])
                 texts = [([word.key for word in each.words], each.disguised) for each in restored]
@@ -100,7 +101,7 @@ class Lessons:
         return self.readings.vocabulary.encode([[word.key for word in t.words] for t in shown])
 
     def _to_restore(self, batch: Examples, rng: Random) -> list[Disguised]:
-        return [self._shown(example, rng, harmful=0.75, harmless=0.4) for example in batch]
+        return [self._shown(example, rng, harmful=0.75, harmless=0.22) for example in batch]
 
     def _attacked(
         self, batch: Examples, rng: Random, *, harmful: float, harmless: float
@@ -175,7 +176,7 @@ def _half_restored(text: Disguised, rng: Random) -> tuple[list[str], list[bool]]
 
 
 def surrounded(examples: Sequence[Example], rng: Random) -> list[Example]:
-    """Put harmless words around some examples, whose label they must not change."""
+    """Put harmless words, mentions, emoticons or hashtags around some examples, to no effect."""
     padding: dict[Language, list[Example]] = {language: [] for language in Language}
     for example in examples:
         if example.harmless and len(example.words) < WINDOW_WORDS // 3:
@@ -183,11 +184,15 @@ def surrounded(examples: Sequence[Example], rng: Random) -> list[Example]:
 
     def surround(example: Example) -> Example:
         others = padding[example.language]
-        if not others or rng.random() >= _SURROUNDED:
+        if rng.random() < _DECORATED:
+            before, after = map(words_in, decoration(example.language is Language.CHINESE, rng))
+            parts = [before, example.words, after]
+        elif others and rng.random() < _SURROUNDED:
+            parts = [each.words for each in (example, *rng.choices(others, k=rng.randint(1, 3)))]
+            rng.shuffle(parts)
+        else:
             return example
-        parts = [example, *rng.choices(others, k=rng.choice([1, 2, 3]))]
-        rng.shuffle(parts)
-        words = [word for part in parts for word in part.words]
+        words = [word for part in parts for word in part]
         return replace(example, words=words) if len(words) <= WINDOW_WORDS else example
 
     return [surround(example) for example in examples]

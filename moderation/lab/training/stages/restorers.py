@@ -11,16 +11,16 @@ from moderation.detect.bundle import names
 from moderation.detect.bundle.vocabulary import FEATURES, PADDING, UNKNOWN
 from moderation.detect.restore.readings import SLOTS
 from moderation.domain.verdicts import Language
-from moderation.lab.training.data.corpus import Example, draw
+from moderation.lab.training.data.dictionary import chinese_words
 from moderation.lab.training.data.distil import with_word
-from moderation.lab.training.networks.encoders import Encoder
+from moderation.lab.training.data.examples import Example, draw
 from moderation.lab.training.networks.export import export, word_input
-from moderation.lab.training.networks.fast import RestorerNetwork
 from moderation.lab.training.networks.translator import TranslatorNetwork, export_translator
 from moderation.lab.training.stages.setup import TrainingSetup
 from moderation.text.words import Word, is_han, split_words
 
 _DRILLED = 0.5
+_WITH_RARE_WORD = 0.15
 _WRITTEN_WORDS = 5_000  # the translator can only copy the rarer ones
 
 
@@ -38,15 +38,27 @@ def rows_to_restore(setup: TrainingSetup) -> list[Example]:
         entry = rng.choice(entries[example.language is Language.CHINESE])
         return replace(example, words=with_word(example.words, entry, setup.lexicon, rng))
 
-    return drawn + [drilled(e) for e in drawn if e.harmful and rng.random() < _DRILLED]
+    # Rare words that are spelled right would otherwise be taken for disguises of common ones.
+    dictionary = chinese_words()
+    chinese = [e for e in drawn if e.harmless and e.language is Language.CHINESE]
+    hosts = chinese[: round(_WITH_RARE_WORD * len(chinese))]
+    rare = rng.choices(list(dictionary), [uses**0.5 for uses in dictionary.values()], k=len(hosts))
+    return [
+        *drawn,
+        *(drilled(e) for e in drawn if e.harmful and rng.random() < _DRILLED),
+        *(
+            replace(host, words=with_word(host.words, split_words(word, {}), setup.lexicon, rng))
+            for host, word in zip(hosts, rare, strict=True)
+        ),
+    ]
 
 
-def train_one_pass(setup: TrainingSetup, drawn: Sequence[Example], name: str, out: Path) -> Encoder:
-    network, words = RestorerNetwork(setup.embeddings()), setup.recipe.batch_words
-    setup.fit(name, network, drawn, setup.lessons.restorer(), words=words, learning_rate=3e-3)
+def train_one_pass(setup: TrainingSetup, drawn: Sequence[Example], name: str, out: Path) -> None:
+    network, recipe = setup.restorer_network(), setup.recipe
+    words, rate = recipe.batch_words, recipe.restorer_learning_rate
+    setup.fit(name, network, drawn, setup.lessons.restorer(), words=words, learning_rate=rate)
     inputs = {"features": word_input(FEATURES), "readings": word_input(SLOTS)}
     export(network, inputs, ["chances"], out / names.RESTORER, quantise=["Gather"])
-    return network.encoder
 
 
 def train_translator(setup: TrainingSetup, drawn: Sequence[Example], name: str, out: Path) -> None:

@@ -1,67 +1,107 @@
 """Calibrate exported networks on the held-out rows, and write the bundle's manifest."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 
 from moderation.detect.bundle import names
 from moderation.detect.bundle.folder import Bundle
-from moderation.detect.bundle.manifest import FORMAT, Calibration, Manifest, Scaling
-from moderation.detect.classify.classifier import Assessment, Classifier
-from moderation.detect.runtime import in_threads
+from moderation.detect.bundle.manifest import FORMAT, Calibration, Manifest, Provenance, Scaling
+from moderation.detect.model import Model
+from moderation.detect.runtime import Floats, in_threads
+from moderation.domain.categories import DEFAULT_BLOCK, DEFAULT_REVIEW
 from moderation.domain.verdicts import Language
-from moderation.lab.training.data.corpus import Example
-from moderation.lab.training.recipe import Recipe
+from moderation.lab.training.data.examples import Example, as_text
+from moderation.lab.training.recipe import FalseFlags, Recipe
+from moderation.settings import DetectorSettings
 
 COVERED = (Language.CHINESE, Language.ENGLISH)
+_SMALLEST_NATURAL_SAMPLE = 1000
+_TEXTS_A_JOB = 64
 
 
-def seal(folder: Path, held_out: Sequence[Example], recipe: Recipe) -> str:
-    """Returns the bundle's version."""
+def seal(
+    folder: Path,
+    held_out: Sequence[Example],
+    recipe: Recipe,
+    *,
+    parent: Bundle | None = None,
+    provenance: Provenance | None = None,
+) -> str:
+    """Returns the bundle's version. The manifest comes last, so no unfinished bundle opens."""
     present = [name for name in names.FILES if (folder / name).exists()]
-    hashes = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in present}
+    raw = Manifest(
+        format=FORMAT,
+        files={name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in present},
+        calibration=dict.fromkeys(COVERED, Calibration()),
+        cascade=recipe.cascade,
+        categories=recipe.categories,
+        training=provenance,
+    )
+    model = Model(Bundle(folder, raw), DetectorSettings())
 
-    def write(calibration: dict[Language, Calibration]) -> Bundle:
-        manifest = Manifest(
-            format=FORMAT, files=hashes, calibration=calibration, cascade=recipe.cascade
-        )
-        (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
-        return Bundle(folder)
+    def calibrated(language: Language) -> Calibration:
+        examples = [example for example in held_out if example.language is language]
+        natural = [e for e in examples if e.source.natural and not e.artificial and not e.harmful]
+        if language in recipe.false_flags and len(natural) >= _SMALLEST_NATURAL_SAMPLE:
+            examples, fit = natural, partial(_by_false_flags, recipe.false_flags[language])
+        elif parent:
+            return parent.manifest.calibration[language]
+        else:
+            examples = [example for example in examples if example.harmful or example.harmless]
+            fit = partial(_by_chance_of_harm, recipe.harmful_share)
+        fast, blended = _logits(model, examples)
+        return Calibration(fast=fit(fast, examples), blended=fit(blended, examples))
 
-    raw = write(dict.fromkeys(COVERED, Calibration()))
-    classifier = Classifier(raw, raw.readings().vocabulary)
-    calibration = {}
-    for language in COVERED:
-        examples = [e for e in held_out if e.language is language and (e.harmful or e.harmless)]
-        posts = [[word.key for word in example.words] for example in examples]
-        windows = [window for [window] in classifier.first_pass(posts)]
-        blended = in_threads(partial(_blended, classifier), windows, torch.get_num_threads())
-        calibration[language] = Calibration(
-            fast=_scaling([window.fast[0] for window in windows], examples, recipe.harmful_share),
-            blended=_scaling(blended, examples, recipe.harmful_share),
-        )
-    return write(calibration).version
+    calibration = {language: calibrated(language) for language in COVERED}
+    manifest = raw.model_copy(update={"calibration": calibration})
+    (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+    return Bundle(folder).version
 
 
-def _blended(classifier: Classifier, window: Assessment) -> float:
-    blend = classifier.blend(window, [False] * len(window.keys))
-    return float((window.fast if blend is None else blend)[0])
+def _logits(model: Model, examples: Sequence[Example]) -> Floats:
+    """Two rows: the fast network's logits of harm, and those with the second opinion."""
+
+    def read(start: int) -> list[tuple[float, float]]:
+        texts = [as_text(example.words) for example in examples[start : start + _TEXTS_A_JOB]]
+        posts = model.restorer.restore(texts)
+        keys = [[word.key for word in post.words] or ["."] for post in posts]
+        return [
+            (window.fast[0], (window.fast if blend is None else blend)[0])
+            for post, [window, *_] in zip(posts, model.classifier.first_pass(keys), strict=True)
+            for blend in [model.classifier.blend(window, post.disguised or [False])]
+        ]
+
+    jobs = in_threads(read, range(0, len(examples), _TEXTS_A_JOB), torch.get_num_threads())
+    return np.reshape([pair for job in jobs for pair in job], (-1, 2)).T
 
 
-def _scaling(logits: Sequence[float], examples: Sequence[Example], harmful_share: float) -> Scaling:
+def _by_false_flags(wanted: FalseFlags, logits: Floats, harmless: Sequence[Example]) -> Scaling:
+    """Put the default thresholds where they flag and block the wanted shares of harmless chat."""
+    # A large source is more precise, but no more like the user's chat than a small one.
+    sizes = Counter(id(example.source) for example in harmless)
+    weights = [sizes[id(example.source)] ** -0.5 for example in harmless]
+    shares = [1 - wanted.flagged, 1 - wanted.blocked]
+    bars = np.quantile(logits, shares, weights=weights, method="inverted_cdf")
+    slope, intercept = np.polyfit(bars, logit([DEFAULT_REVIEW, DEFAULT_BLOCK]), 1)
+    return Scaling(slope=round(slope, 4), intercept=round(intercept, 4))
+
+
+def _by_chance_of_harm(share: float, logits: Floats, examples: Sequence[Example]) -> Scaling:
     """Both languages are weighted to one share of harm, so that a threshold means the same."""
     harmful = np.array([example.harmful for example in examples])
     if len(set(harmful)) < 2:
         return Scaling()
-    weights = np.array([example.weight for example in examples])
-    for rows, share in ((harmful, harmful_share), (~harmful, 1 - harmful_share)):
-        weights[rows] *= share * len(examples) / weights[rows].sum()
-    fitted = LogisticRegression().fit(np.reshape(logits, (-1, 1)), harmful, weights)
-    return Scaling(
-        slope=round(fitted.coef_.item(), 4), intercept=round(fitted.intercept_.item(), 4)
-    )
+    weights = np.array([example.weight for example in examples], float)
+    for rows, own in ((harmful, share), (~harmful, 1 - share)):
+        weights[rows] *= own * len(examples) / weights[rows].sum()
+    fitted = LogisticRegression().fit(logits[:, None], harmful, weights)
+    slope, intercept = fitted.coef_.item(), fitted.intercept_.item()
+    return Scaling(slope=round(slope, 4), intercept=round(intercept, 4))

@@ -19,18 +19,24 @@ from moderation.detect.restore.readings import Readings
 from moderation.detect.restore.restorer import Restorer
 from moderation.detect.restore.word_pairs import WordPairs, count_pairs
 from moderation.domain.verdicts import Language
-from moderation.lab.training.data.corpus import Example
 from moderation.lab.training.data.dictionary import chinese_words
 from moderation.lab.training.data.disguise import Disguiser
+from moderation.lab.training.data.examples import Example
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.reading_table import build_readings, nearest_words
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.data.word_counts import WordCounts, choose_vocabulary, count_words
-from moderation.lab.training.networks.encoders import MEANING_SIZE, SOUND_SIZE, Embeddings
+from moderation.lab.training.networks.encoders import MEANING_SIZE, SOUND_SIZE, Embeddings, Encoder
+from moderation.lab.training.networks.fast import ClassifierNetwork, RestorerNetwork
 from moderation.lab.training.networks.glyphs import learn_shapes
-from moderation.lab.training.networks.pretrained import meaning_vectors
+from moderation.lab.training.networks.pretrained import (
+    SecondOpinionNetwork,
+    first_layers,
+    meaning_vectors,
+)
+from moderation.lab.training.networks.reload import StoredNetwork
 from moderation.lab.training.networks.word2vec import word2vec
-from moderation.lab.training.recipe import Recipe
+from moderation.lab.training.recipe import Networks, Recipe
 from moderation.lab.training.stages.fit import Lesson, batched, fit
 from moderation.lab.training.stages.lessons import Lessons
 
@@ -39,10 +45,14 @@ from moderation.lab.training.stages.lessons import Lessons
 class TrainingSetup:
     examples: Sequence[Example]
     lexicon: Lexicon
-    tables: Tables
+    tables: Tables | None  # only a run that continues from a bundle can do without
     font: Path
     recipe: Recipe
     work: Path
+
+    @property
+    def outputs(self) -> int:
+        return 1 + len(self.recipe.categories)
 
     @cached_property
     def undisguised(self) -> list[Example]:
@@ -64,6 +74,7 @@ class TrainingSetup:
 
     @cached_property
     def shapes(self) -> Tensor:
+        assert self.tables
         return learn_shapes(
             self.vocabulary.content.glyphs,
             self.tables.components(),
@@ -93,6 +104,22 @@ class TrainingSetup:
         start = (*self._first_vectors, self.shapes)
         torch.manual_seed(self.recipe.seed)
         return Embeddings(*start)
+
+    def restorer_network(self) -> RestorerNetwork:
+        return RestorerNetwork(self.embeddings())
+
+    def classifier_network(self, folder: Path) -> ClassifierNetwork:
+        """Restoring has taught an encoder which words go together, as pretraining would."""
+        networks = self.recipe.networks
+        if networks != Networks(embeddings=networks.embeddings):
+            return ClassifierNetwork(Encoder(self.embeddings(), networks), self.outputs)
+        restorer = self.restorer_network()
+        StoredNetwork((folder / names.RESTORER).read_bytes()).load_into(restorer)
+        return ClassifierNetwork(restorer.encoder, self.outputs)
+
+    def second_opinion_network(self, language: Language) -> SecondOpinionNetwork:
+        torch.manual_seed(self.recipe.seed)
+        return first_layers(self.recipe.second_opinions[language], self.outputs)
 
     def write(self, folder: Path) -> None:
         """The files of a bundle that are no networks."""
@@ -144,9 +171,13 @@ class TrainingSetup:
 
     @cached_property
     def _reading_arrays(self) -> dict[str, Any]:
+        assert self.tables
+        synonyms = nearest_words(self.vocabulary, self._first_vectors[0])
+        return self._built_readings(self.tables) | {"synonyms": synonyms}
+
+    def _built_readings(self, tables: Tables) -> dict[str, Any]:
         counts = self.word_counts.counts
-        arrays = build_readings(self.vocabulary, counts, self.shapes, self.lexicon, self.tables)
-        return arrays | {"synonyms": nearest_words(self.vocabulary, self._first_vectors[0])}
+        return build_readings(self.vocabulary, counts, self.shapes, self.lexicon, tables)
 
     @cached_property
     def _pair_arrays(self) -> dict[str, Any]:
