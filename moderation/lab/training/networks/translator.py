@@ -93,7 +93,7 @@ class TranslatorNetwork(nn.Module):
         written: Tensor = (
             0.3 * word + _LIKENESS * contexts[..., -_WORD_SIZE:]
         ) @ table.T + 10 * self.prior
-        return written.scatter_add(2, copied, (_COPYING + 4 * copying) * attentions)
+        return written.float().scatter_add(2, copied, (_COPYING + 4 * copying.float()) * attentions)
 
     def forward(self, features: Tensor, meant: Tensor) -> Tensor:
         """Teacher forcing: the log-chance of each word of `meant`, given those before it."""
