@@ -1,13 +1,16 @@
 """Self-hosted content moderation for Chinese and English that sees through disguises."""
 
 import os
+from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from moderation.domain.errors import ModerationError
-from moderation.domain.verdicts import Action, Category, Verdict
+from moderation.domain.verdicts import Action, Verdict
 
 if TYPE_CHECKING:
     from moderation.detect.moderator import Moderator
+
+    Category: type[StrEnum]  # those of the shipped model
 
 __all__ = ["Action", "Category", "ModerationError", "Moderator", "Verdict"]
 
@@ -21,4 +24,9 @@ def __getattr__(name: str) -> object:
         from moderation.detect.moderator import Moderator
 
         return Moderator
+    if name == "Category":
+        from moderation.detect.bundle.folder import shipped_categories
+
+        members = [each.upper() for each in shipped_categories()]
+        return globals().setdefault(name, StrEnum(name, members))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -20,6 +20,7 @@ from moderation.domain.posts import MAX_BATCH_POSTS
 from moderation.domain.validation import describe_errors
 
 Model = TypeVar("Model", bound=BaseModel)
+CONFIG_NAME = "moderation.toml"
 _BROKER_SCHEMES = ("redis", "rediss", "amqp", "amqps")
 _TOML_PLACE = re.compile(r"(.*) \(at line (\d+), column (\d+)\)", re.DOTALL)
 
@@ -109,8 +110,18 @@ def home() -> Path:
 def config_path() -> Path | None:
     """The file that `MODERATION_CONFIG` names, or else the first `moderation.toml` found."""
     if named := os.environ.get("MODERATION_CONFIG"):
-        return Path(named).expanduser()
-    return next(filter(Path.exists, (Path("moderation.toml"), home() / "moderation.toml")), None)
+        return Path(named).expanduser().absolute()
+    return next(filter(Path.exists, (Path.cwd() / CONFIG_NAME, home_config())), None)
+
+
+def home_config() -> Path:
+    return home().absolute() / CONFIG_NAME
+
+
+def hidden_config(in_use: Path | None) -> Path | None:
+    """The data folder's file, if another is read in its place."""
+    own = home_config()
+    return own if in_use and own.exists() and own.resolve() != in_use.resolve() else None
 
 
 def load_settings() -> Settings:

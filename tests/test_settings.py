@@ -2,9 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from moderation.detect.resolved import NEVER
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
-from moderation.settings import Settings, load_settings
+from moderation.settings import load_settings
 
 
 def load(content):
@@ -12,23 +13,19 @@ def load(content):
     return load_settings()
 
 
-def test_the_sample_file_holds_the_defaults(monkeypatch):
-    monkeypatch.setenv("MODERATION_CONFIG", str(Path(__file__).parent.parent / "moderation.toml"))
-    assert load_settings().model_dump() == Settings().model_dump()
-
-
-def test_one_value_changes_and_the_rest_stay():
+def test_one_value_changes_and_the_rest_stay(moderator):
     policy = load("\ufeff[policy.thresholds.profanity]\r\nreview = 0.8\r\n").policy
-    assert (policy.thresholds["profanity"].review, policy.thresholds["profanity"].block) == (
-        0.8,
-        "never",
-    )
-    assert policy.thresholds["abuse"] == Policy().thresholds["abuse"]
+    levels = moderator.under(policy).resolved().levels
+    assert levels == moderator.resolved().levels | {"profanity": (0.8, NEVER)}
     assert policy.version != Policy().version
 
 
-def test_the_same_values_have_the_same_version():
-    assert load("[policy.thresholds.spam]\nreview = 0.50").policy.version == Policy().version
+def test_the_same_values_have_the_same_version_in_any_order():
+    games = '[policy.communities.games]\ndenied_phrases = ["a", "b"]\nsample = 0.50\n'
+    books = "[policy.communities.books]\nsample = 1\n"
+    respelt = games.replace('"a", "b"', '"b", "a"').replace("0.50", "0.5")
+    assert load(games + books).policy.version == load(books + respelt).policy.version
+    assert load(games + books).policy.version != load(games).policy.version
 
 
 def test_the_file_is_found_in_the_data_folder(home):
@@ -52,7 +49,6 @@ def test_variables_win_over_the_file(monkeypatch):
         ("[policy.thresholds.abuse]\nblock = true", r"abuse.block: .*0 to 1, or \"never\""),
         ("[policy.thresholds.abuse]\nblock = nan", r"abuse.block: .*0 to 1"),
         ("[policy.thresholds.hate]\nreview = 0.9\nblock = 0.6", r"hate: review .* at most block"),
-        ("[policy.thresholds.rude]\nreview = 0.5", r"thresholds.rude: .*'abuse', 'hate'"),
         ("[policy.thresholds.spam]\nreveiw = 0.5", r"spam.reveiw: unknown key; .*review, block"),
         ("[policy.vote]\nword_ratio = 0", r"vote.word_ratio: .*greater than 0"),
         ("[vote]\nbudget = 3", r"vote: unknown key; allowed here: .*policy"),

@@ -26,6 +26,7 @@ def check(
     ] = None,
     community: Annotated[str, typer.Option(help="Apply this community's rules.")] = "",
     channel: Annotated[str, typer.Option(help="And those of this channel in it.")] = "",
+    author: Annotated[str | None, typer.Option(help="Their author, who may be exempt.")] = None,
     text_column: TextColumn = Layout.text_column,
     encoding: Encoding = Layout.encoding,
     format: Format = None,
@@ -45,7 +46,7 @@ def check(
         read_posts(file, layout) if file else ((t, {"text": t}) for t in texts or ())
     )
     verdicts = Moderator().stream(
-        (text for text, _ in judged), community=community, channel=channel
+        (text for text, _ in judged), community=community, channel=channel, author=author
     )
     results = zip(verdicts, shown, strict=True)
     if out:

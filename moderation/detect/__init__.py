@@ -1,1 +1,1 @@
-"""From a text to a verdict: restore, classify, vote, decide."""
+"""From a text to a verdict: measure it (restore, classify, poll), and then decide."""

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class Model:
     def __init__(self, files: Bundle, settings: DetectorSettings) -> None:
         self.version = files.version
+        self.categories = files.manifest.categories
+        self.settings = settings
         self.readings = files.readings()
         self.vocabulary = self.readings.vocabulary
         self.word_pairs = files.word_pairs()

@@ -5,11 +5,15 @@ from copy import copy
 from typing import Self
 
 from moderation.detect.bundle.folder import Bundle
+from moderation.detect.decide import decide
 from moderation.detect.model import Model
-from moderation.detect.pipeline import Pipeline
+from moderation.detect.pipeline import Pipeline, basis_of
+from moderation.detect.resolved import ResolvedPolicy
 from moderation.detect.runtime import in_threads, thread_count
 from moderation.detect.windows import by_length
+from moderation.domain.categories import Categories
 from moderation.domain.errors import InputError
+from moderation.domain.findings import Findings, Recalled
 from moderation.domain.policy import Place, Policy
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
 from moderation.domain.verdicts import Verdict
@@ -25,64 +29,106 @@ class Moderator:
 
     def __init__(self, settings: Settings | None = None) -> None:
         settings = settings or load_settings()
-        self._model = Model(Bundle(settings.model), settings.detector)
-        self._detector = settings.detector
+        self._configured = Bundle(settings.model)
+        self.vet(settings.policy)
+        self._model = Model(self._configured, settings.detector)
         self._threads = thread_count(settings.threads)
-        self._pipelines: dict[Place, Pipeline] = {}
+        self._resolved: dict[Place, ResolvedPolicy] = {}
+        self._pipelines: dict[ResolvedPolicy, Pipeline] = {}
         self.policy = settings.policy
-        self.model_version = self._model.version
+
+    @property
+    def model_version(self) -> str:
+        return self._model.version
+
+    @property
+    def categories(self) -> Categories:
+        return self._model.categories
+
+    def vet(self, policy: Policy) -> None:
+        """Refuse a policy that the service would not start with."""
+        self._configured.vet(policy)
 
     def under(self, policy: Policy) -> Self:
         """The same loaded model with another policy."""
         other = copy(self)
-        other.policy, other._pipelines = policy, {}
+        other.policy, other._resolved, other._pipelines = policy, {}, {}
         return other
 
     def using(self, bundle: Bundle) -> Self:
         """The same policy and settings with another model."""
         other = self.under(self.policy)
-        other._model, other.model_version = Model(bundle, self._detector), bundle.version
+        other._model = Model(bundle, self._model.settings)
         return other
 
     def check(
-        self, texts: Iterable[str], *, community: str = "", channel: str = ""
+        self,
+        texts: Iterable[str],
+        *,
+        community: str = "",
+        channel: str = "",
+        author: str | None = None,
     ) -> list[Verdict]:
         """One verdict a text, in order. None depends on the other texts."""
-        # All are vetted first, so that a bad one is refused before any time is spent.
-        return self._check(list(_vetted(texts)), self.policy.place(community, channel))
+        policy, recalled = self.resolved(community, channel), Recalled(author)
+        measured = self.measure(texts, community=community, channel=channel)
+        return [decide(findings, recalled, policy) for findings in measured]
 
     def stream(
-        self, texts: Iterable[str], *, community: str = "", channel: str = ""
+        self,
+        texts: Iterable[str],
+        *,
+        community: str = "",
+        channel: str = "",
+        author: str | None = None,
     ) -> Iterator[Verdict]:
         """Like `check`, a batch at a time, for more texts than fit in memory."""
-        place = self.policy.place(community, channel)
-        batch: list[str] = []
-        characters = 0
-        for text in _vetted(texts):
-            batch.append(text)
-            characters += len(text)
-            if characters >= _CHARACTERS_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
-                yield from self._check(batch, place)
-                batch, characters = [], 0
-        yield from self._check(batch, place)
+        for batch in _batches(_vetted(texts)):
+            yield from self.check(batch, community=community, channel=channel, author=author)
 
     def restore(self, texts: Iterable[str]) -> list[str]:
         """Only undo the disguises, for a classifier of your own."""
         return [each.text() for each in self._model.restorer.restore(list(_vetted(texts)))]
 
-    def _check(self, texts: list[str], place: Place) -> list[Verdict]:
-        if place not in self._pipelines:
-            self._pipelines[place] = Pipeline(self._model, self.policy, place)
-        pipeline = self._pipelines[place]
+    def measure(
+        self, texts: Iterable[str], *, community: str = "", channel: str = ""
+    ) -> list[Findings]:
+        """The first half of `check`, for a caller that has more to recall before it decides."""
+        # All are vetted first, so that a bad one is refused before any time is spent.
+        vetted, policy = list(_vetted(texts)), self.resolved(community, channel)
+        if policy not in self._pipelines:
+            self._pipelines[policy] = Pipeline(self._model, policy)
+        pipeline = self._pipelines[policy]
 
-        def judge(job: list[int]) -> dict[int, Verdict]:
-            return dict(zip(job, pipeline.verdicts([texts[at] for at in job]), strict=True))
+        def measure(job: list[int]) -> dict[int, Findings]:
+            return dict(zip(job, pipeline.measure([vetted[at] for at in job]), strict=True))
 
-        jobs = list(by_length([len(text) + 1 for text in texts], _CHARACTERS_A_JOB))
-        verdicts: dict[int, Verdict] = {}
-        for judged in in_threads(judge, reversed(jobs), self._threads):
-            verdicts |= judged
-        return [verdicts[at] for at in range(len(texts))]
+        jobs = list(by_length([len(text) + 1 for text in vetted], _CHARACTERS_A_JOB))
+        found: dict[int, Findings] = {}
+        for measured in in_threads(measure, reversed(jobs), self._threads):
+            found |= measured
+        return [found[at] for at in range(len(vetted))]
+
+    def resolved(self, community: str = "", channel: str = "") -> ResolvedPolicy:
+        place = self.policy.place(community, channel)
+        if place not in self._resolved:
+            self._resolved.setdefault(place, ResolvedPolicy(self.policy, place, self.categories))
+        return self._resolved[place]
+
+    def basis(self, place: Place) -> str:
+        return basis_of(self._model, self.policy.local[place])
+
+
+def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    characters = 0
+    for text in texts:
+        batch.append(text)
+        characters += len(text)
+        if characters >= _CHARACTERS_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
+            yield batch
+            batch, characters = [], 0
+    yield batch
 
 
 def _vetted(texts: Iterable[object]) -> Iterator[str]:

@@ -1,47 +1,51 @@
-"""Take texts through every stage, under the rules of one community or channel."""
+"""Measure texts: take them through every stage, with the phrases of one community or channel."""
 
 from collections.abc import Iterator
-from itertools import accumulate, compress
+from itertools import islice
 
 import numpy as np
 
-from moderation.detect.bundle.manifest import HEADS
-from moderation.detect.classify.classifier import Assessment, to_scores
-from moderation.detect.decide import ACTIONS, ThresholdTable
+from moderation.detect.classify.classifier import SCORE_DECIMALS, Assessment, to_scores
 from moderation.detect.language import language_of
 from moderation.detect.model import Model
+from moderation.detect.resolved import ResolvedPolicy
 from moderation.detect.restore.restoration import Restoration
 from moderation.detect.rules.phrases import Found, Phrases
-from moderation.detect.runtime import Floats
 from moderation.detect.spans import evidence_in, spans_of
-from moderation.detect.vote.evasion import EvasionCheck
-from moderation.domain.policy import Place, Policy
-from moderation.domain.verdicts import Action, Language, SpanKind, Verdict, WordVote
+from moderation.detect.vote.poll import oddness, take_poll
+from moderation.detect.vote.question import question
+from moderation.domain.findings import Findings
+from moderation.domain.policy import LocalPolicy, digest
+from moderation.domain.verdicts import Language, SpanKind
 
-_DECIMALS = 5
 _DOUBTFUL = 0.3
+_TELLING = 0.5  # the score from which a window is pointed at, beside the worst one
+
+
+def basis_of(model: Model, local: LocalPolicy) -> str:
+    """It covers all that findings rest on: with the same basis, stored ones need no measuring."""
+    phrases = {"allowed": local.allowed_phrases, "denied": local.denied_phrases}
+    return digest({"model": model.version, "detector": model.settings.model_dump(), **phrases})
 
 
 class Pipeline:
-    def __init__(self, model: Model, policy: Policy, place: Place) -> None:
-        rules = policy.rules[place]
-        self._model = model
-        self._policy_version = policy.version
-        self._bars = ThresholdTable(rules)
-        self._allowed = Phrases(rules.allowed_phrases, model.vocabulary, model.word_pairs)
-        self._denied = Phrases(rules.denied_phrases, model.vocabulary, model.word_pairs)
-        self._evasion = EvasionCheck(model, self._bars, policy.vote)
+    """The thresholds tell it only which posts to measure further, and change no value."""
 
-    def verdicts(self, texts: list[str]) -> Iterator[Verdict]:
+    def __init__(self, model: Model, policy: ResolvedPolicy) -> None:
+        self._model = model
+        self._policy = policy
+        self._basis = basis_of(model, policy.local)
+        self._allowed = Phrases(policy.local.allowed_phrases, model.vocabulary, model.word_pairs)
+        self._denied = Phrases(policy.local.denied_phrases, model.vocabulary, model.word_pairs)
+
+    def measure(self, texts: list[str]) -> Iterator[Findings]:
         posts = list(map(self._with_phrases, self._model.restorer.restore(texts)))
         assessed = self._model.classifier.assess([restoration for restoration, _ in posts])
         logits = np.array([window.logits for windows in assessed for window in windows])
-        scores = to_scores(logits.reshape(-1, len(HEADS))).round(_DECIMALS)
-        severities = self._bars.severity(scores).tolist()
-        ends = accumulate(map(len, assessed))
-        for post, windows, end in zip(posts, assessed, ends, strict=True):
-            rows = slice(end - len(windows), end)
-            yield self._verdict(*post, windows, scores[rows], severities[rows])
+        scores = to_scores(logits.reshape(-1, 1 + len(self._model.categories)))
+        by_window = iter(scores.round(SCORE_DECIMALS).tolist())
+        for post, windows in zip(posts, assessed, strict=True):
+            yield self._findings(*post, windows, list(islice(by_window, len(windows))))
 
     def _with_phrases(self, restoration: Restoration) -> tuple[Restoration, list[Found]]:
         """The post without its allowed phrases, and the denied ones that stand outside those."""
@@ -52,56 +56,50 @@ class Pipeline:
         outside = [each for each in denied if not spared.issuperset(range(each.start, each.end))]
         return restoration.without(spared), outside
 
-    def _verdict(
+    def _findings(
         self,
         restoration: Restoration,
         denied: list[Found],
         windows: list[Assessment],
-        by_window: Floats,
-        severities: list[int],
-    ) -> Verdict:
-        folded = restoration.folded
-        score, *by_category = scores = by_window.max(0, initial=0).tolist()
-        action = Action.BLOCK if denied else ACTIONS[max(severities, default=0)]
-        flagged = action is not Action.ALLOW
-        reasons = ["it holds a denied phrase"] if denied else []
-        reasons += self._bars.reasons(scores) if flagged else ()
-
-        language = language_of(folded.text, restoration.words, self._model.vocabulary.ids)
+        by_window: list[list[float]],
+    ) -> Findings:
+        model, folded = self._model, restoration.folded
+        score, *by_category = _highest(by_window, 1 + len(model.categories))
+        worst = windows[[each[0] for each in by_window].index(score)] if windows else None
+        language = language_of(folded.text, restoration.words, model.vocabulary.ids)
         # Another language's spelling is no disguise, but respelled words can pass for one.
-        left_alone = language is Language.OTHER and not flagged and score < _DOUBTFUL
+        left_alone = language is Language.OTHER and score < _DOUBTFUL and not denied
         disguises = [] if left_alone else restoration.disguises()
-        spans = spans_of(folded, disguises, SpanKind.DISGUISE)
-        if flagged:
-            evidence = evidence_in(restoration, list(compress(windows, severities)))
-            evidence += [(found.start, found.end) for found in denied]
-            spans += spans_of(folded, evidence, SpanKind.EVIDENCE)
-
-        votes: tuple[WordVote, ...] = ()
-        crafted = None
-        if windows and not (left_alone or denied):
-            worst = windows[by_window[:, 0].argmax()]
-            votes, crafted = self._evasion.run(
-                restoration, worst, score, flagged=flagged, disguised=bool(disguises)
-            )
-        if crafted:
-            action = action if flagged else Action.REVIEW
-            reasons.append(crafted)
-        if language is Language.OTHER:
-            reasons.append("the language is not covered: only Chinese and English are assessed")
-
-        return Verdict(
-            action=action,
+        if worst is None or left_alone:
+            odd = 0.0
+        else:
+            odd = 1.0 if disguises else oddness(model, restoration, worst)
+        findings = Findings(
             score=score,
-            scores=dict(zip(HEADS[1:], by_category, strict=True)),
-            restored=folded.original if left_alone else restoration.text(),
+            scores=dict(zip(model.categories, by_category, strict=True)),
             language=language,
-            vote_ratio=max((vote.dissent / vote.total for vote in votes), default=None),
-            adversarial=crafted is not None,
-            votes=votes,
-            denied_phrases=tuple(dict.fromkeys(found.phrase for found in denied)),
-            reasons=tuple(reasons),
-            spans=tuple(spans),
-            model_version=self._model.version,
-            policy_version=self._policy_version,
+            oddness=odd,
+            denied_phrases=tuple(dict.fromkeys([found.phrase for found in denied])),
+            model_version=model.version,
+            basis=self._basis,
+            restored=folded.original if left_alone else restoration.text(),
+            disguises=spans_of(folded, disguises, SpanKind.DISGUISE) if disguises else (),
         )
+        if self._policy.is_calm(findings):
+            return findings
+
+        # Where a phrase is the cause, the worst window may be harmless.
+        least = _TELLING if denied else min(_TELLING, score)
+        telling = [each for each, own in zip(windows, by_window, strict=True) if own[0] >= least]
+        evidence = evidence_in(restoration, telling) + [(each.start, each.end) for each in denied]
+        asked = question(findings, self._policy)
+        return findings._replace(
+            evidence=spans_of(folded, evidence, SpanKind.EVIDENCE),
+            poll=take_poll(model, restoration, worst, asked.plan) if asked and worst else None,
+        )
+
+
+def _highest(by_window: list[list[float]], heads: int) -> list[float]:
+    if len(by_window) == 1:
+        return by_window[0]
+    return list(map(max, zip(*by_window, strict=True))) or [0.0] * heads

@@ -15,15 +15,17 @@ def evidence_in(restoration: Restoration, windows: Sequence[Assessment]) -> list
     return [
         (word.start, word.end)
         for window in windows
-        for bar in [min(_TELLING, window.evidence.max())]
+        for least in [min(_TELLING, window.evidence.max())]
         for word, evidence in zip(
             restoration.words[window.places], window.evidence.tolist(), strict=True
         )
-        if evidence >= bar
+        if evidence >= least
     ]
 
 
-def spans_of(folded: Folded, stretches: Iterable[tuple[int, int]], kind: SpanKind) -> list[Span]:
+def spans_of(
+    folded: Folded, stretches: Iterable[tuple[int, int]], kind: SpanKind
+) -> tuple[Span, ...]:
     """Stretches of the folded text as spans of the original, joined where they touch."""
     merged: list[list[int]] = []
     for start, end in sorted(folded.origin(*stretch) for stretch in stretches):
@@ -31,4 +33,4 @@ def spans_of(folded: Folded, stretches: Iterable[tuple[int, int]], kind: SpanKin
             merged[-1][1] = max(merged[-1][1], end)
         else:
             merged.append([start, end])
-    return [Span(start=start, end=end, kind=kind) for start, end in merged]
+    return tuple(Span(start=start, end=end, kind=kind) for start, end in merged)

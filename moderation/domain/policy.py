@@ -1,11 +1,13 @@
 """What the operator wants done with the detector's scores."""
 
 import hashlib
+import json
+import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import (
     BaseModel,
@@ -16,21 +18,22 @@ from pydantic import (
     model_validator,
 )
 
-from moderation.domain.verdicts import Category
+from moderation.domain.categories import Share, Threshold
 
 BACKTEST_DAYS = 30
 MOST_DAYS = 3650
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Threshold = Share | Literal["never"]
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 # Many platforms' ids are numbers.
 Author = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
-class SomeThresholds(BaseModel, frozen=True, extra="forbid"):
+class Thresholds(BaseModel, frozen=True, extra="forbid"):
+    """What is left out is inherited, in the end from the bundle."""
+
     review: Threshold | None = None
     block: Threshold | None = None
+    optional: bool | None = None  # only some of the operator's own bundles have the category
 
     @field_validator("review", "block", mode="wrap")
     @classmethod
@@ -49,11 +52,6 @@ class SomeThresholds(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
-class Thresholds(SomeThresholds, frozen=True):
-    review: Threshold = 0.5
-    block: Threshold = 0.95
-
-
 class _Lists(BaseModel, frozen=True, extra="forbid"):
     allowed_phrases: tuple[Phrase, ...] = ()
     denied_phrases: tuple[Phrase, ...] = ()
@@ -63,7 +61,7 @@ class _Lists(BaseModel, frozen=True, extra="forbid"):
 class Override(_Lists, frozen=True):
     """What differs in a channel or a community. Its lists add to those above it."""
 
-    thresholds: dict[Category, SomeThresholds] = {}
+    thresholds: dict[str, Thresholds] = {}
     sample: Share | None = None
 
 
@@ -71,31 +69,25 @@ class Community(Override, frozen=True):
     channels: dict[str, Override] = {}
 
 
-class Rules(_Lists, frozen=True):
+class LocalPolicy(_Lists, frozen=True):
     """What holds in one place."""
 
-    thresholds: dict[Category, Thresholds] = Field({}, validate_default=True)
+    thresholds: dict[str, Thresholds] = {}
     sample: Share = 0.0
-
-    @field_validator("thresholds", mode="before")
-    @classmethod
-    def _with_defaults(cls, given: object) -> object:
-        """Every category gets thresholds, and swearing is blocked only if the operator says so."""
-        if not isinstance(given, dict):
-            return given
-        complete: dict[Category, object] = {category: {} for category in Category} | given
-        if isinstance(profanity := complete[Category.PROFANITY], dict):
-            complete[Category.PROFANITY] = {"block": "never", **profanity}
-        return complete
 
     @cached_property
     def exempt(self) -> frozenset[str]:
         return frozenset(self.exempt_authors)
 
-    def overridden(self, by: Override, name: str) -> "Rules":
+    def samples(self, post_id: str, author: str | None) -> bool:
+        """The draw goes by the post's id, so that a backtest can repeat it."""
+        return zlib.crc32(post_id.encode()) < self.sample * 2**32 and author not in self.exempt
+
+    def overridden(self, by: Override, name: str) -> "LocalPolicy":
         thresholds = dict(self.thresholds)
         for category, changed in by.thresholds.items():
-            values = vars(thresholds[category]) | changed.model_dump(exclude_none=True)
+            values = thresholds.get(category, changed).model_dump(exclude_none=True)
+            values |= changed.model_dump(exclude_none=True)
             try:
                 thresholds[category] = Thresholds(**values)
             except ValueError:
@@ -103,7 +95,7 @@ class Rules(_Lists, frozen=True):
                     f"{name}.thresholds.{category}: with what it inherits, review "
                     f"({values['review']}) is above block ({values['block']})"
                 ) from None
-        return Rules(
+        return LocalPolicy(
             thresholds=thresholds,
             sample=self.sample if by.sample is None else by.sample,
             **{key: getattr(self, key) + getattr(by, key) for key in _Lists.model_fields},
@@ -146,18 +138,18 @@ class Place(NamedTuple):
     channel: str | None = None
 
 
-class Policy(Rules, frozen=True):
+class Policy(LocalPolicy, frozen=True):
     vote: VoteSettings = VoteSettings()
     strikes: Strikes = Strikes()
     communities: dict[str, Community] = {}
 
     @model_validator(mode="after")
     def _overrides_fit(self) -> Self:
-        self.rules  # noqa: B018 - working them out refuses those that do not
+        self.local  # noqa: B018 - working them out refuses those that do not
         return self
 
     @cached_property
-    def rules(self) -> dict[Place, Rules]:
+    def local(self) -> dict[Place, LocalPolicy]:
         found = {Place(): self.overridden(Override(), "")}
         for name, community in self.communities.items():
             key = f"communities.{name}"
@@ -173,10 +165,23 @@ class Policy(Rules, frozen=True):
             community, channel if channel in self.communities[community].channels else None
         )
 
-    def rules_at(self, community: str, channel: str) -> Rules:
-        return self.rules[self.place(community, channel)]
+    def at(self, community: str, channel: str) -> LocalPolicy:
+        return self.local[self.place(community, channel)]
 
     @cached_property
     def version(self) -> str:
-        """The same for the same values, however the file spells them."""
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:12]
+        """The same for the same values, however the file spells or orders them."""
+        return digest(self.model_dump(mode="json", exclude_none=True))
+
+
+def digest(values: object) -> str:
+    """A short hash of JSON values, whatever the order of their keys and their lists of names."""
+    return hashlib.sha256(json.dumps(_in_order(values)).encode()).hexdigest()[:12]
+
+
+def _in_order(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _in_order(value[key]) for key in sorted(value)}
+    if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
+        return sorted(set(value))
+    return value

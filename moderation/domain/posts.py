@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from moderation.domain.categories import Traits
 from moderation.domain.review.cases import CaseKind, Decision, Outcome
 from moderation.domain.verdicts import Action, Verdict
 
@@ -21,10 +22,25 @@ def storable(text: str) -> str:
 
 
 def stands_against(outcome: Outcome | None, verdict: Verdict | None) -> bool:
-    """Whether a post is to be removed and counted as a strike."""
+    """Whether a post is to be removed."""
     if outcome:
         return outcome == Outcome.REMOVE
     return verdict is not None and verdict.action is Action.BLOCK
+
+
+def earns_strike(
+    outcome: Outcome | None, verdict: Verdict | None, corrected: Traits | None
+) -> bool:
+    """Nobody is punished for needing help, whether the model or the moderator saw that they do."""
+    needs_help = (verdict and verdict.needs_help) or (corrected and corrected.needs_help)
+    return stands_against(outcome, verdict) and not needs_help
+
+
+def case_for(verdict: Verdict, *, sampled: bool) -> CaseKind | None:
+    """The case that a verdict opens."""
+    if verdict.action is Action.REVIEW or verdict.adversarial:
+        return CaseKind.REVIEW
+    return CaseKind.SAMPLE if sampled and not (verdict.flagged or verdict.precedent) else None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -106,3 +122,6 @@ class Case:
     opened_at: datetime
     deadline: datetime
     claimed_until: datetime
+
+
+Posted = Submission | StoredRevision  # a text with its place and its author

@@ -3,6 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from pydantic import computed_field
+
+from moderation.domain.reasons import Reason
+
+# What a verdict is filed under when no score of the model's is its cause.
+DENIED_PHRASE, NEAR_COPY = "denied-phrase", "near-copy"
+
 
 class Category(StrEnum):
     ABUSE = "abuse"
@@ -12,18 +19,6 @@ class Category(StrEnum):
     SEXUAL = "sexual"
     SPAM = "spam"
     GAMBLING = "gambling"
-
-
-# How much it matters that a moderator sees such a post soon.
-_GRAVITY = {
-    Category.THREAT: 1.0,
-    Category.HATE: 0.9,
-    Category.ABUSE: 0.8,
-    Category.SEXUAL: 0.8,
-    Category.SPAM: 0.7,
-    Category.GAMBLING: 0.7,
-    Category.PROFANITY: 0.3,
-}
 
 
 class Action(StrEnum):
@@ -77,36 +72,32 @@ class Verdict:
     action: Action
     score: float
     scores: dict[str, float]
+    category: str | None  # what it is filed under: what caused its action, or else the likeliest
+    severity: float  # from 0 to 1: how much it matters that a moderator sees it soon
+    needs_help: bool  # its author may be at risk, and must not be punished for it
     restored: str
     language: Language
     vote_ratio: float | None
     adversarial: bool
     votes: tuple[WordVote, ...]
     denied_phrases: tuple[str, ...]
-    reasons: tuple[str, ...]
+    reason_codes: tuple[Reason, ...]
     spans: tuple[Span, ...]
     model_version: str
     policy_version: str
-    precedent: Precedent | None = None  # only a stored post can have one
+    precedent: Precedent | None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        return tuple(str(reason.message) for reason in self.reason_codes)
 
     @property
     def flagged(self) -> bool:
         return self.action is not Action.ALLOW
 
     @property
-    def category(self) -> Category:
-        return Category(max(self.scores, key=self.scores.__getitem__))
-
-    @property
-    def severity(self) -> float:
-        return max(self.scores[category] * gravity for category, gravity in _GRAVITY.items())
-
-    @property
     def evasive(self) -> bool:
         """Whether the post looks like an attempt to slip past."""
         disguised = any(span.kind is SpanKind.DISGUISE for span in self.spans)
         return self.adversarial or (self.flagged and disguised)
-
-    @property
-    def needs_review(self) -> bool:
-        return self.action is Action.REVIEW or self.adversarial

@@ -11,10 +11,9 @@ import regex
 from pydantic import BaseModel
 from rapidfuzz.distance import Levenshtein
 
-from moderation.detect.decide import ThresholdTable
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import InputError
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Action
 from moderation.files.records import Layout
 from moderation.files.rows import read_rows
 
@@ -43,6 +42,7 @@ class Report(Figures):
 
     file: str
     categories: dict[str, Figures]
+    unassessed: list[str]  # labelled categories that the model does not have
     restoration: RestorationErrors | None
 
 
@@ -53,31 +53,31 @@ class Scored(NamedTuple):
 
 
 def evaluate_file(moderator: Moderator, path: Path, layout: Layout) -> Report:
-    rows, judged = tee(read_rows(path, layout))
+    rows, judged = tee(read_rows(path, layout, moderator.categories))
     overall: list[Scored] = []
-    by_category: defaultdict[Category, list[Scored]] = defaultdict(list)
+    by_category: defaultdict[str, list[Scored]] = defaultdict(list)
     restoration = None
-    bars = ThresholdTable(moderator.policy)
+    levels, unassessed = moderator.resolved().levels, set[str]()
     for verdict, row in zip(moderator.stream(row.text for row in judged), rows, strict=True):
         if row.harmful is not None:
             overall.append(Scored(row.harmful, verdict.score, verdict.action))
-        for category, action in bars.actions(verdict).items():
-            if category in row.labels:
-                outcome = Scored(row.labels[category], verdict.scores[category], action)
-                by_category[category].append(outcome)
+        for name, label in row.labels.items():
+            if (score := verdict.scores.get(name)) is None:
+                unassessed.add(name)
+            else:
+                by_category[name].append(Scored(label, score, levels[name].action(score)))
         if row.original is not None:
             restoration = restoration or RestorationErrors()
             restoration.before += _errors(row.text, row.original)
             restoration.after += _errors(verdict.restored, row.original)
-    if not (overall or by_category or restoration):
+    if not (overall or by_category or unassessed or restoration):
         raise InputError(
             f"{path}: no row has `{layout.label_column}`, `labels` or `original` to measure against"
         )
     return Report(
         file=str(path),
-        categories={
-            name: figures_of(by_category[name]) for name in Category if name in by_category
-        },
+        categories={name: figures_of(by_category[name]) for name in levels if name in by_category},
+        unassessed=sorted(unassessed),
         restoration=restoration,
         **vars(figures_of(overall)),
     )

@@ -11,8 +11,8 @@ from moderation.domain.policy import Policy
 from moderation.domain.posts import Submission
 from moderation.domain.review.cases import CaseKind, Choice, Complaint, Outcome
 from moderation.service.accounts.access import create_key, identify
-from moderation.service.judge.batch import record
-from moderation.service.judge.cache import RecentVerdicts
+from moderation.service.judge.record import record
+from moderation.service.judge.steps import judge
 from moderation.service.review.actions import Review
 from moderation.service.review.complaints import complain
 from moderation.settings import Settings
@@ -27,7 +27,11 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
     samples = tomllib.loads(files(__package__).joinpath("demo.toml").read_text("utf-8"))
     caller = identify(database, create_key(database, "demo", Grant(role=Role.ADMIN)))
     assert caller
-    rng, now, review = Random(0), datetime.now(UTC), Review(database, caller, settings)
+    rng, now, review = (
+        Random(0),
+        datetime.now(UTC),
+        Review(database, caller, settings, moderator.categories),
+    )
     sampling = Policy(sample=0.15)
 
     def post(community: str, text: str, at: datetime, policy: Policy, **fields: str) -> str:
@@ -36,9 +40,10 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
         with database.writing() as db:
             [post_id] = add_posts(db, [Submission(text=text, community=community, **fields)], at)
             stored = history.latest_revision(db, post_id)
-            assert stored
-            verdicts = RecentVerdicts(moderator).verdicts_for([stored])
-            record(db, verdicts, policy, at, settings)
+        assert stored
+        [judged] = judge(database, moderator, [stored])
+        with database.writing() as db:
+            record(db, {stored: judged}, policy, at, settings)
         return post_id
 
     for days_ago in range(_DAYS - 1, 0, -1):

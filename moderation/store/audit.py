@@ -1,15 +1,13 @@
-"""The audit log, and the record of policies."""
+"""The audit log."""
 
 from dataclasses import asdict, fields
-from datetime import datetime
 
 import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
-from moderation.domain.policy import Policy
-from moderation.domain.review.audit import Entry, Event
+from moderation.domain.review.audit import Entry
 from moderation.store.clauses import within
-from moderation.store.schema import audit, policies
+from moderation.store.schema import audit
 
 
 def record(db: sa.Connection, entry: Entry) -> None:
@@ -33,19 +31,3 @@ def entries(
     rows = db.execute(query.order_by(audit.c.id.desc()).limit(limit)).mappings()
     names = [field.name for field in fields(Entry)]
     return {row["id"]: Entry(**{name: row[name] for name in names}) for row in rows}
-
-
-def latest_policy(db: sa.Connection) -> Policy | None:
-    content = db.scalar(sa.select(policies.c.content).order_by(policies.c.id.desc()).limit(1))
-    return None if content is None else Policy.model_validate_json(content)
-
-
-def note_policy(db: sa.Connection, policy: Policy, now: datetime) -> None:
-    """Every process calls it on a change, and the first one records it."""
-    if db.dialect.name == "postgresql":
-        db.execute(sa.text("LOCK TABLE policies IN SHARE ROW EXCLUSIVE MODE"))
-    latest = db.scalar(sa.select(policies.c.version).order_by(policies.c.id.desc()).limit(1))
-    if latest != policy.version:
-        content = policy.model_dump_json(exclude_none=True)
-        db.execute(policies.insert().values(version=policy.version, content=content))
-        record(db, Entry(at=now, actor="", event=Event.POLICY, detail=policy.version))

@@ -1,6 +1,6 @@
 """Pieces of SQL that several queries share."""
 
-from collections.abc import Mapping
+from collections import Counter
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,10 +18,14 @@ def within(table: sa.Table, communities: Communities) -> sa.ColumnElement[bool]:
     return sa.true() if communities is None else table.c.community.in_(communities)
 
 
-def add_counts(db: sa.Connection, table: sa.Table, counts: Mapping[Any, int]) -> None:
-    """Add to the `posts` of a table of counts, by its primary key."""
-    # Every worker takes its rows in the same order, so that two cannot deadlock.
-    rows = [dict(zip(table.c.keys(), (*key, counts[key]), strict=True)) for key in sorted(counts)]
+def add_counts(db: sa.Connection, table: sa.Table, **columns: Counter[Any]) -> None:
+    """Add to the named columns of a table of counts, by its primary key."""
+    names = table.primary_key.columns.keys()
+    rows = [
+        dict(zip(names, key, strict=True)) | {name: each[key] for name, each in columns.items()}
+        # Every worker takes its rows in the same order, so that two cannot deadlock.
+        for key in sorted(set().union(*columns.values()))
+    ]
     add = insert(db, table)
-    more = {"posts": table.c.posts + add.excluded.posts}
+    more = {name: table.c[name] + add.excluded[name] for name in columns}
     db.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=more), rows)

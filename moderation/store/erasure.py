@@ -31,7 +31,7 @@ def erase(db: sa.Connection, ids: Sequence[int]) -> None:
     # First, so that a worker which holds one has either stored its verdict or never will.
     gone = {"text": "", "status": PostStatus.ERASED, "leased_until": None}
     db.execute(revisions.update().where(revisions.c.id.in_(ids)).values(gone))
-    quoted = {"restored": "", "votes": [], "spans": [], "denied_phrases": []}
+    quoted = {"restored": "", "poll": None, "votes": (), "spans": (), "denied_phrases": ()}
     db.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))
     # A report may quote the post, and an appeal is its author's text.
     filed = complaints.update().where(complaints.c.revision_id.in_(ids))

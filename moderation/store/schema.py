@@ -4,8 +4,6 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from moderation.domain.verdicts import Category
-
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
     """Aware UTC times on both databases: SQLite keeps no zone, PostgreSQL answers in its own."""
@@ -121,20 +119,29 @@ verdicts = sa.Table(
     sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), primary_key=True),
     sa.Column("action", sa.Text, nullable=False),
     sa.Column("score", sa.Double, nullable=False),
-    *(sa.Column(category.value, sa.Double, nullable=False) for category in Category),
+    sa.Column("scores", sa.JSON, nullable=False),  # by the categories of the model that judged it
+    sa.Column("category", sa.Text),
+    sa.Column("severity", sa.Double, nullable=False),
+    sa.Column("needs_help", sa.Boolean, nullable=False),
     sa.Column("restored", sa.Text, nullable=False),
     sa.Column("language", sa.Text, nullable=False),
     sa.Column("vote_ratio", sa.Double),
     sa.Column("adversarial", sa.Boolean, nullable=False),
     # These four explain a verdict to a reader; nothing is looked up by them.
     sa.Column("votes", sa.JSON, nullable=False),
-    sa.Column("reasons", sa.JSON, nullable=False),
+    sa.Column("reason_codes", sa.JSON, nullable=False),
     sa.Column("spans", sa.JSON, nullable=False),
     sa.Column("denied_phrases", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("model_version", sa.Text, nullable=False),
     sa.Column("policy_version", sa.Text, nullable=False),
     sa.Column("judged_at", UtcDateTime, nullable=False),
     sa.Column("precedent", sa.Text),
+    sa.Column("opened_case", sa.Boolean, nullable=False),
+    # The rest of what was measured and recalled, from which a backtest decides again.
+    sa.Column("basis", sa.Text, nullable=False),
+    sa.Column("oddness", sa.Double, nullable=False),
+    sa.Column("poll", sa.JSON(none_as_null=True)),
+    sa.Column("earlier", sa.Text),
 )
 
 cases = sa.Table(
@@ -157,6 +164,13 @@ cases = sa.Table(
 )
 sa.Index("ix_cases_queue", *cases.c["status", "deadline"])
 sa.Index("ix_cases_community", *cases.c["community", "status", "deadline"])
+IS_URGENT = sa.text("priority >= 1")
+sa.Index(
+    "ix_cases_urgent",
+    *cases.c["status", "deadline"],
+    sqlite_where=IS_URGENT,
+    postgresql_where=IS_URGENT,
+)
 sa.Index("ix_cases_claimed_by", cases.c.claimed_by)
 
 complaints = sa.Table(
@@ -231,7 +245,8 @@ tallies = sa.Table(
     sa.Column("action", sa.Text, primary_key=True),
     sa.Column("category", sa.Text, primary_key=True),  # empty for an allowed post
     sa.Column("evasive", sa.Boolean, primary_key=True),
-    sa.Column("posts", sa.BigInteger, nullable=False),
+    sa.Column("posts", sa.BigInteger, nullable=False),  # each once, by its latest verdict
+    sa.Column("verdicts", sa.BigInteger, nullable=False, server_default="0"),  # edits' too
 )
 
 # Each event by which a post came from a platform.

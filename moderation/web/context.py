@@ -43,7 +43,7 @@ class AppState:
         self.rate_limiter.charge(caller, max(len(texts) - 1, 0))
 
     def review(self, moderator: Caller) -> Review:
-        return Review(self.database, moderator, self.settings)
+        return Review(self.database, moderator, self.settings, self.live.moderator().categories)
 
 
 async def _running(request: Request) -> AppState:

@@ -29,7 +29,9 @@ def run_worker(settings: Settings, concurrency: int | None, heartbeat: Path | No
     app = celery_app(settings)
     # Fail here, with a message, and not in children that Celery would restart for ever.
     Database(settings).close()
-    Bundle(settings.model).verify()
+    bundle = Bundle(settings.model)
+    bundle.verify()
+    bundle.vet(settings.policy)
     if heartbeat and not os.access(heartbeat.parent, os.W_OK):
         raise ConfigError(f"--heartbeat: {heartbeat.parent} is not a folder that can be written")
 

@@ -126,7 +126,7 @@ def test_backtest_reports_changes_and_suggests_thresholds(run, moderator):
     assert json.loads(run("backtest", "candidate.toml", "--json"))["changes"] == {
         "allow to block": 1
     }
-    assert "abuse.review = " in run("backtest", "candidate.toml", "--false-flags", "0.01")
+    assert "abuse = { review = " in run("backtest", "candidate.toml", "--false-flags", "0.01")
 
 
 @pytest.mark.parametrize(

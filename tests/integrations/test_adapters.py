@@ -317,7 +317,7 @@ def start(platform, database, moderator):
 
 def decide(platform, database, revision, outcome, seen=1):
     moderator = acts.caller(database, f"mo {time.monotonic_ns()}")
-    Review(database, moderator, platform.settings()).decide(
+    Review(database, moderator, platform.settings(), {}).decide(
         revision, seen, Choice(outcome=outcome), {}
     )
 

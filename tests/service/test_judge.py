@@ -6,8 +6,8 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from moderation.domain.posts import Submission
-from moderation.service.judge.batch import record
-from moderation.service.judge.cache import RecentVerdicts
+from moderation.service.judge.record import record
+from moderation.service.judge.steps import judge
 from moderation.settings import QueueSettings, Settings
 from moderation.store import schema
 from moderation.store.database import Database
@@ -114,11 +114,12 @@ def test_a_lease_holds_until_it_runs_out(database, lenient):
 def test_a_worker_that_outlives_its_lease_adds_nothing(database, lenient):
     send(database, INSULT)
     [revision] = lease_and_die(database, seconds=0).revisions
+    [judged] = judge(database, lenient, [revision])
     drain(database, lenient)
     with database.writing() as db:
         record(
             db,
-            RecentVerdicts(lenient).verdicts_for([revision]),
+            {revision: judged},
             lenient.policy,
             datetime.now(UTC),
             Settings(),

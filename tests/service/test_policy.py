@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from moderation.detect.resolved import NEVER
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
 from moderation.domain.review.cases import Choice, Outcome
@@ -28,19 +29,28 @@ def policy_of(text):
     return parse_settings(text, "the file").policy
 
 
-def test_a_channel_inherits_from_its_community_and_that_from_the_top():
-    policy = policy_of(OVERRIDES)
+def test_a_channel_inherits_from_its_community_and_that_from_the_top(moderator):
+    under = moderator.under(policy_of(OVERRIDES))
     places = [("", ""), ("other", "kids"), ("games", "lobby"), ("games", "kids")]
-    rules = [policy.rules_at(*place) for place in places]
-    assert [each.thresholds["abuse"].block for each in rules] == [0.95, 0.95, "never", 0.3]
-    assert [len(each.denied_phrases) for each in rules] == [1, 1, 2, 2]
-    assert all(each.thresholds["profanity"].block == "never" for each in rules)
+    found, usual = [under.resolved(*place) for place in places], moderator.categories["abuse"].block
+    assert [each.levels["abuse"].block for each in found] == [usual, usual, NEVER, 0.3]
+    assert [len(each.local.denied_phrases) for each in found] == [1, 1, 2, 2]
+    assert all(each.levels["profanity"].block == NEVER for each in found)
+
+
+def test_a_bundles_default_gives_way_to_the_operators_threshold(moderator):
+    policy = Policy(thresholds={"abuse": {"review": 0.9999}, "spam": {"block": 0.01}})
+    levels = moderator.under(policy).resolved().levels
+    assert (levels["abuse"], levels["spam"]) == ((0.9999, 0.9999), (0.01, 0.01))
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[policy.communities.a]\nthresholds.spam.block = 0.2", r"communities.a.thresholds.spam"),
+        (
+            "[policy]\nthresholds.spam.review = 0.5\ncommunities.a.thresholds.spam.block = 0.2",
+            r"communities.a.thresholds.spam",
+        ),
         ("[policy.communities.a.channels.b]\nsampel = 1", r"b.sampel: unknown key; .*sample"),
         ("[policy]\ndenied_phrases = [' ']", r"denied_phrases.0: .*at least 1"),
         ("[policy]\ndenied_phrases = 'one'", r"denied_phrases: "),
@@ -125,11 +135,3 @@ def test_a_backtest_agrees_with_judging_again(database, lenient):
     again = lenient.under(candidate)
     actions = [v.action for a, b in places for v in again.check(texts, community=a, channel=b)]
     assert run(candidate).candidate.actions == {a: actions.count(a) for a in same.stored.actions}
-
-    suggestion = run(NEVER_BLOCK, (None, 6)).suggestion
-    thresholds = {
-        name: {"review": bar, "block": "never"} for name, bar in suggestion.review.items()
-    }
-    assert policy_of(run(Policy(), (0.5,)).suggestion.as_toml()).thresholds["abuse"].review <= 0.95
-    assert run(Policy(thresholds=thresholds)).candidate.reviews_a_day == suggestion.reviews_a_day
-    assert suggestion.reviews_a_day <= 6 < same.stored.reviews_a_day

@@ -38,7 +38,7 @@ def test_four_clients_at_once_never_share_a_case(settings, database, lenient):
 
     def take_all(moderator):
         with closing(Database(settings)) as own:
-            review = Review(own, moderator, Settings())
+            review = Review(own, moderator, Settings(), {})
             return [case.post_id for case in iter(review.claim, None)]
 
     with ThreadPoolExecutor(4) as pool:
@@ -118,7 +118,7 @@ def test_a_wave_is_decided_and_undone_together(database, lenient):
     groups = listings.waiting(database, moderator, Filters()).waves
     assert sorted(map(len, groups)) == [1, 1, 4]
 
-    review, revision = Review(database, moderator, Settings()), revision_id(database, wave[0])
+    review, revision = Review(database, moderator, Settings(), {}), revision_id(database, wave[0])
     copies = case_details(database, moderator, revision, lenient.policy).wave
     review.decide(revision, 1, REMOVE, {copy.id: copy.version for copy in copies})
     assert [bool(read(database, each).decision) for each in wave + others] == [1, 1, 1, 1, 0, 0]

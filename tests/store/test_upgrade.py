@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 from alembic import command
 
-from moderation import Category
+from moderation.detect.bundle.manifest import FORMAT_3_CATEGORIES
 from moderation.domain.review.cases import Choice, Outcome
 from moderation.files.rows import Row
 from moderation.lab.reviews import reviewed_rows
@@ -43,7 +43,7 @@ def store_first_schema(db):
             revision_id=number,
             action="review",
             score=0.7,
-            **{category.value: 0.7 * (category == "spam") for category in Category},
+            **{name: 0.7 * (name == "spam") for name in FORMAT_3_CATEGORIES},
             restored="rude",
             language="en",
             adversarial=False,

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import sqlalchemy as sa
 
+from moderation.detect.bundle.folder import shipped_categories
 from moderation.domain.callers import Grant, Role
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Submission
@@ -37,11 +38,11 @@ def drain(database, moderator, **queue):
 def watched(moderator, look):
     """A moderator that shows each batch to `look` first."""
 
-    def check(texts, **place):
+    def measure(texts, **place):
         look(texts)
-        return moderator.check(texts, **place)
+        return moderator.measure(texts, **place)
 
-    return SimpleNamespace(policy=moderator.policy, check=check)
+    return SimpleNamespace(policy=moderator.policy, resolved=moderator.resolved, measure=measure)
 
 
 def read(database, post_id):
@@ -64,8 +65,11 @@ def bearer(database, role, *communities):
     return {"Authorization": f"Bearer {key}"}
 
 
-def reviewer(database, name, role="moderator", communities=None, **settings):
-    return Review(database, caller(database, name, role, communities), Settings(review=settings))
+def reviewer(database, name, role="moderator", communities=None, categories=None, **settings):
+    moderator = caller(database, name, role, communities)
+    return Review(
+        database, moderator, Settings(review=settings), categories or shipped_categories()
+    )
 
 
 def decide(review, database, post_id, outcome, category=None, seen=1):

@@ -10,14 +10,14 @@ from moderation.detect.moderator import Moderator
 POISON = "the poison pill"
 
 
-def check(self, texts, sound_check=Moderator.check, **place):
+def measure(self, texts, sound_measure=Moderator.measure, **place):
     if POISON in texts:
         if "worker" in sys.argv:
             os.kill(os.getpid(), signal.SIGKILL)
         raise MemoryError
-    return sound_check(self, texts, **place)
+    return sound_measure(self, texts, **place)
 
 
 if __name__ == "__main__":
-    Moderator.check = check
+    Moderator.measure = measure
     main()

@@ -9,7 +9,7 @@ from string import Formatter
 import pytest
 from fastapi.testclient import TestClient
 
-from moderation import Action, Category
+from moderation import Action
 from moderation.domain.callers import CallerKind, Grant, Role
 from moderation.domain.deliveries import Task
 from moderation.domain.review.audit import Event
@@ -147,7 +147,7 @@ def test_a_stale_decision_is_refused_and_its_note_kept(visitor, database, lenien
 
 @ON_SQLITE
 @pytest.mark.parametrize(
-    "path", ["/cases/99999999999999999999", "/posts?before=x", "/?category=x", "/audit?before=-1"]
+    "path", ["/cases/99999999999999999999", "/posts?before=x", "/?action=x", "/audit?before=-1"]
 )
 def test_a_bad_address_gets_a_page_with_its_cause(visitor, database, path):
     join(visitor, database, "mo")
@@ -177,7 +177,7 @@ def test_the_chinese_wording_is_whole_and_has_nothing_left_over():
     folder, chinese = Path(console.__file__).parent, Wording("zh").chinese
     templates = "".join(path.read_text("utf-8") for path in folder.glob("templates/*"))
     needed = {*re.findall(r'\b(?:t|chip)\("([^"]+)"', templates)}
-    needed |= {*Action, *Category, *CaseKind, *Role, *Event, *Task}
+    needed |= {*Action, *CaseKind, *Role, *Event, *Task}
     assert needed <= chinese.keys()
     source = "".join(path.read_text("utf-8") for path in folder.parents[1].rglob("*.py"))
     unused = [text for text in chinese.keys() - needed if f'"{text}"' not in templates + source]

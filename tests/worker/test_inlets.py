@@ -42,7 +42,7 @@ def test_callbacks_carry_verdicts_and_decisions_until_the_address_is_gone(databa
             assert [answer.status_code for answer in answers] == [403, 204, 204]
             assert "text: Field required" in post(client, NEW, "2").text
             redirected, judged = server.received("/back", 2)
-            review = Review(database, acts.caller(database, "mo"), settings)
+            review = Review(database, acts.caller(database, "mo"), settings, {})
             review.decide_case(review.claim().id, Choice(outcome=Outcome.REMOVE))
             decided = server.received("/back", 3)[-1]
 

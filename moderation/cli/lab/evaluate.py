@@ -58,6 +58,8 @@ def _show(reports: Iterable["Report"]) -> None:
                 "-" if figures.auc is None else f"{figures.auc:.3f}",
                 *("-" if share is None else f"{share:.1%}" for share in shares),
             )
+        if report.unassessed:
+            notes.append(f"{name}: the model does not assess {', '.join(report.unassessed)}")
         if errors := report.restoration:
             notes.append(f"{name}: restoring leaves {errors.after:,} of {errors.before:,} errors")
     if table.rows:

@@ -58,13 +58,14 @@ def _report(result: "Backtest") -> str:
     both = (result.stored, result.candidate)
     rows: dict[str, list[float]] = {
         **{action: [effect.actions[action] for effect in both] for action in both[0].actions},
+        "cases, samples included": [effect.cases for effect in both],
         "reviews a day": [effect.reviews_a_day for effect in both],
         f"caught, of {result.removed:,} removed": [effect.removed_caught for effect in both],
         f"flagged, of {result.approved:,} approved": [effect.approved_flagged for effect in both],
         f"blocked, of {result.approved:,} approved": [effect.approved_blocked for effect in both],
     }
     lines = [
-        f"Policy {result.policy_version} on {result.posts:,} posts over {result.days} days\n",
+        f"Policy {result.policy_version} on {result.posts:,} posts over {result.days:g} days\n",
         f"{'':<32}{'as it was':>12}{'candidate':>12}",
         *(f"{name:<32}{was:>12,}{tried:>12,}" for name, (was, tried) in rows.items()),
         "",
@@ -72,16 +73,22 @@ def _report(result: "Backtest") -> str:
     ]
     if not result.changes:
         lines.append("No verdict would change.")
-    if result.not_reread:
+    if result.margin:
         lines.append(
-            f"{result.not_reread:,} more posts hold a changed phrase, and are counted without it. "
-            "Try fewer --days."
+            "The candidate's counts are estimated from a sample, and each may be off by "
+            f"{result.margin:,} (95%). Fewer --days give exact ones."
+        )
+    if result.posts and result.days < 1:
+        lines.append(
+            "The posts span less than a day, so reviews a day assume that this pace holds."
         )
     if found := result.suggestion:
         how = "Suggested" if found.reached else "The goal is out of reach; the nearest"
+        off = f" (± {found.margin:,})" if found.margin else ""
         lines += [
             f"\n# {how}: about {found.false_flags:.1%} of harmless posts flagged, "
-            f"{found.reviews_a_day:,} reviews a day",
+            f"{found.reviews_a_day:,}{off} reviews a day",
+            "# Put this in place of the [policy.thresholds] table, or add it if there is none.",
             found.as_toml(),
         ]
     return "\n".join(lines)

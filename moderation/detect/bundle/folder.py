@@ -16,10 +16,12 @@ from moderation.detect.bundle.manifest import FORMAT, Manifest
 from moderation.detect.bundle.names import CORRECTION, MANIFEST, READINGS, VOCABULARY, WORD_PAIRS
 from moderation.detect.bundle.vocabulary import Vocabulary, VocabularyFile
 from moderation.detect.classify.correction import Correction
+from moderation.detect.resolved import require_known
 from moderation.detect.restore.readings import Readings
 from moderation.detect.restore.word_pairs import WordPairs
 from moderation.domain.categories import Categories
 from moderation.domain.errors import BundleError
+from moderation.domain.policy import Policy
 from moderation.domain.validation import describe_errors
 
 SHIPPED_BUNDLE = Path(__file__).parents[2] / "model"
@@ -42,6 +44,10 @@ class Bundle:
     def verify(self) -> None:
         for name in self.manifest.files:
             self.read(name)
+
+    def vet(self, policy: Policy) -> None:
+        """The shipped categories count too, so that a policy outlives a return to an old model."""
+        require_known(policy, {**self.manifest.categories, **shipped_categories()})
 
     def readings(self) -> Readings:
         content = VocabularyFile.model_validate_json(self.read(VOCABULARY))

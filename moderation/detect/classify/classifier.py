@@ -19,6 +19,7 @@ from moderation.text.words import is_han
 
 # A long post's other doubtful windows keep their fast scores, which are lower than these.
 _SECOND_OPINIONS_A_POST = 8
+SCORE_DECIMALS = 5
 
 
 @dataclass(kw_only=True, slots=True)

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from moderation.domain.verdicts import Category
-
 MAX_NOTE_CHARACTERS = 4_000
+URGENT = 1.0  # a case of this severity goes before all others, even those that are overdue
 _LEAST_TIME = 0.05
 
 
@@ -52,7 +51,7 @@ class CaseState:
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Choice:
     outcome: Outcome
-    category: Category | None = None  # the moderator's correction of the verdict's
+    category: str | None = None  # the moderator's correction of the verdict's
     note: str | None = None
 
 
@@ -60,7 +59,7 @@ class Choice:
 class Decision:
     case_id: str
     decision: Outcome
-    category: Category | None
+    category: str | None
     note: str | None
     moderator: str
     decided_at: datetime

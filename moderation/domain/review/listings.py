@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from moderation.domain.review.cases import CaseKind, Outcome
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Action
 
 LISTED_CHARACTERS = 1_000
 
@@ -14,7 +14,7 @@ class Filters:
     community: str | None = None
     author: str | None = None
     search: str | None = None
-    category: Category | None = None
+    category: str | None = None
     action: Action | None = None
     kind: CaseKind | None = None
     escalated: bool = False
@@ -30,7 +30,7 @@ class ListedPost:
     restored: str | None
     received_at: datetime
     action: Action | None
-    category: Category | None
+    category: str | None
     score: float | None
     outcome: Outcome | None
     kind: CaseKind | None

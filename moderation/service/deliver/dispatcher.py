@@ -21,7 +21,7 @@ from moderation.service.look_up import look_up
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.store.deliver import outbox
-from moderation.store.review import cases
+from moderation.store.review import cases, strikes
 from moderation.store.submit import origins
 
 # A platform that limits notices must not hold up removals.
@@ -42,6 +42,7 @@ class _Facts:
     post: Post
     references: list[Reference]
     against: bool
+    strike: bool
     by_moderator: bool
     case_is_open: bool
 
@@ -98,7 +99,7 @@ class Dispatcher:
         told = delivery.muted_until
         in_force = told is not None and told > datetime.now(UTC)
         standing = facts.post.standing
-        until = standing.muted_until if standing and (facts.against or in_force) else None
+        until = standing.muted_until if standing and (facts.strike or in_force) else None
         if until == (told if in_force else None):
             return replace(delivery, status=DeliveryStatus.DROPPED)
         if not (enforcing or in_force):
@@ -138,6 +139,7 @@ class Dispatcher:
                 post=post,
                 references=origins.references_of(db, stored.post_id),
                 against=stands_against(outcome, revision.verdict),
+                strike=strikes.is_strike(db, stored),
                 by_moderator=outcome is not None,
                 case_is_open=case is not None and case.status is CaseStatus.OPEN,
             )

@@ -11,8 +11,8 @@ from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
 from moderation.service.models.live import ActiveModels, LiveModels
 from moderation.settings import config_path, parse_settings, read_text
-from moderation.store import audit
 from moderation.store.database import Database
+from moderation.store.policy import policies
 
 _SAVING_SECONDS = 0.2
 
@@ -23,9 +23,10 @@ class LivePolicy:
     def __init__(self, moderator: Moderator, database: Database) -> None:
         self.problem: str | None = None  # why the file as it stands is refused
         self._policy = moderator.policy
+        self._vet = moderator.vet
         self._models = LiveModels(moderator, database)
         self._database = database
-        self._path: Path | None = None
+        self.path: Path | None = None
         self._seen: tuple[str | None, str | None] | None = None
         self._lock = threading.Lock()
 
@@ -48,24 +49,27 @@ class LivePolicy:
 
     def _read(self) -> tuple[str | None, str | None]:
         """The file's text, or why it cannot be read. One that has been found must stay."""
-        self._path = self._path or config_path()
+        self.path = self.path or config_path()
         try:
-            return read_text(self._path) if self._path else None, None
+            return read_text(self.path) if self.path else None, None
         except ConfigError as error:
             return None, str(error)
 
     def _adopt(self, text: str | None, problem: str | None) -> None:
         policy = self._policy
         try:
-            policy = policy if text is None else parse_settings(text, self._path).policy
+            if text is not None:
+                saved = parse_settings(text, self.path).policy
+                self._vet(saved)
+                policy = saved
         except ConfigError as error:
             problem = str(error)
         with self._database.writing() as db:
             if problem:
                 # This process may never have seen the last good file.
-                policy = audit.latest_policy(db) or policy
+                policy = policies.latest_policy(db) or policy
                 logger.error("%s; policy %s stays in force", problem, policy.version)
             else:
-                audit.note_policy(db, policy, datetime.now(UTC))
+                policies.note_policy(db, policy, datetime.now(UTC))
                 logger.info("policy %s is in force", policy.version)
         self._policy, self.problem = policy, problem

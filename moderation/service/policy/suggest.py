@@ -2,21 +2,19 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from moderation.detect.resolved import NEVER, ResolvedPolicy
+from moderation.domain.categories import Categories
+from moderation.domain.policy import Place, Policy, Thresholds
+from moderation.service.policy.replay import Replay
+from moderation.service.policy.sampling import margin
 
-from moderation.detect.decide import ACTIONS, ThresholdTable
-from moderation.detect.runtime import Floats
-from moderation.domain.policy import Place, Policy, Threshold, Thresholds
-from moderation.domain.review.cases import Outcome
-from moderation.domain.verdicts import Action, Category
-
-_BARS = [hundredths / 100 for hundredths in range(5, 101)]
+_LEVELS = [hundredths / 100 for hundredths in range(5, 101)]
+# The search tries seven levels, and together they should take no longer than one backtest.
+_EFFORT, _FULL_EFFORT_POSTS = 1 / 7, 5_000
 
 
 class Goal(NamedTuple):
@@ -24,69 +22,65 @@ class Goal(NamedTuple):
     reviews_a_day: float | None = None
 
 
-class Outlook(NamedTuple):
-    """Stored posts of one place."""
-
-    place: Place
-    scores: Floats
-    floors: NDArray[np.intp]  # the least severity, whatever the thresholds
-    outcomes: NDArray[np.object_]
-    exempt: int  # how many more there were
-
-
 @dataclass(frozen=True, kw_only=True)
 class Suggestion:
-    review: dict[Category, Threshold]
+    thresholds: dict[str, Thresholds]  # all of `[policy.thresholds]`, with what is not changed
     false_flags: float
     reviews_a_day: float
-    reached: bool  # False if blocks, phrases, the vote or overrides alone go past the goal
+    margin: float  # of the reviews a day; 0 where the count is exact
+    reached: bool  # False if blocks, phrases, samples, the vote or overrides go past the goal
 
     def as_toml(self) -> str:
-        lines = (f"{name}.review = {json.dumps(bar)}" for name, bar in self.review.items())
-        return "\n".join(["[policy.thresholds]", *lines])
+        lines = ["[policy.thresholds]"]
+        for name, each in self.thresholds.items():
+            values = (f"{key} = {json.dumps(value)}" for key, value in each if value is not None)
+            lines.append(f"{name} = {{ {', '.join(values)} }}")
+        return "\n".join(lines)
 
 
-def suggest(posts: Sequence[Outlook], policy: Policy, goal: Goal, days: float) -> Suggestion | None:
-    """One bar for every category, since their scores are on one scale. Overrides stay."""
-    if goal == Goal() or not posts:
+def suggest(
+    replay: Replay, policy: Policy, categories: Categories, goal: Goal, days: float
+) -> Suggestion | None:
+    """One level for every category, since their scores are on one scale. Overrides stay."""
+    if goal == Goal() or not replay.sizes:
         return None
-    # Where no moderator has decided, the score stands for the chance of harm.
-    harmless = [
-        np.where(p.outcomes.astype(bool), p.outcomes == Outcome.APPROVE, 1 - p.scores[:, 0])
-        for p in posts
-    ]
-    all_harmless = sum(each.sum() for each in harmless) + sum(p.exempt for p in posts)
+    effort = 1 if replay.sizes.total() <= _FULL_EFFORT_POSTS else _EFFORT
 
     @cache
-    def with_bar(bar: float) -> Suggestion | None:
-        thresholds = {name: _moved(each, bar) for name, each in policy.thresholds.items()}
+    def at(level: float) -> Suggestion | None:
+        thresholds = _moved(policy, categories, level)
         try:
-            moved = Policy(**policy.model_dump(exclude={"thresholds"}), thresholds=thresholds)
+            moved = Policy(
+                **policy.model_dump(exclude={"thresholds"}, exclude_none=True),
+                thresholds=thresholds,
+            )
         except ValueError:
-            return None  # an override blocks from below this bar
-        flagged = reviews = 0.0
-        bars = {place: ThresholdTable(rules) for place, rules in moved.rules.items()}
-        for part, weights in zip(posts, harmless, strict=True):
-            severities = np.maximum(bars[part.place].severity(part.scores), part.floors)
-            flagged += weights[severities > 0].sum()
-            reviews += (severities == ACTIONS.index(Action.REVIEW)).sum()
-        found = (float(flagged / max(all_harmless, 1)), float(reviews / days))
+            return None  # an override blocks from below this level
+        estimate = replay.under(moved, effort)
+        cases = sum(posts for result, posts in estimate.posts.items() if result.opens_case)
+        found = (estimate.harmless_flagged / max(replay.harmless, 1), round(cases) / days)
         return Suggestion(
-            review={name: each.review for name, each in thresholds.items()},
+            thresholds=thresholds,
             false_flags=round(found[0], 4),
             reviews_a_day=round(found[1], 1),
+            margin=round(margin(estimate.variance) / days, 1),
             reached=all(most is None or got <= most for got, most in zip(found, goal, strict=True)),
         )
 
-    def high_enough(bar: float) -> bool:
-        return (found := with_bar(bar)) is None or found.reached
+    def high_enough(level: float) -> bool:
+        return (found := at(level)) is None or found.reached
 
-    at = min(bisect_left(_BARS, True, key=high_enough), len(_BARS) - 1)
-    return with_bar(_BARS[at]) or with_bar(_BARS[max(at - 1, 0)])
+    place = min(bisect_left(_LEVELS, True, key=high_enough), len(_LEVELS) - 1)
+    return at(_LEVELS[place]) or at(_LEVELS[max(place - 1, 0)])
 
 
-def _moved(thresholds: Thresholds, bar: float) -> Thresholds:
-    if thresholds.review == "never":
-        return thresholds
-    block = thresholds.block
-    return Thresholds(review=bar if block == "never" else min(bar, block), block=block)
+def _moved(policy: Policy, categories: Categories, level: float) -> dict[str, Thresholds]:
+    """No budget is met by passing over someone who needs help."""
+    moved = {
+        name: policy.thresholds.get(name, Thresholds()).model_copy(
+            update={"review": min(level, levels.block)}
+        )
+        for name, levels in ResolvedPolicy(policy, Place(), categories).levels.items()
+        if levels.review != NEVER and not categories[name].needs_help
+    }
+    return policy.thresholds | moved

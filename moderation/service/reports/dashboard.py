@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from moderation.domain.callers import Communities
 from moderation.domain.review.cases import CaseKind, Outcome
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Action
 from moderation.store.database import Database
 from moderation.store.reports import stats
 
@@ -24,7 +24,7 @@ class Ratio(NamedTuple):
 class Dashboard:
     by_day: dict[date, list[int]]  # posts by Action
     evasions: dict[date, list[int]]  # one count a day
-    by_category: dict[Category, int]  # flagged posts
+    by_category: dict[str, int]  # flagged posts
     queue_ages: dict[int, int]  # open cases by AGE_HOURS
     overdue: int
     overturned: Ratio  # of the blocks and allows that a moderator decided on
@@ -59,7 +59,7 @@ def dashboard(database: Database, communities: Communities, days: int) -> Dashbo
     return Dashboard(
         by_day={day: [by_day[day][action] for action in Action] for day in dates},
         evasions={day: [evasions[day]] for day in dates},
-        by_category={category: by_category[category] for category in Category},
+        by_category={name: posts for name, posts in by_category.most_common() if name and posts},
         queue_ages={
             hours: count - beyond
             for hours, (count, beyond) in zip(AGE_HOURS, pairwise([*older, 0]), strict=True)

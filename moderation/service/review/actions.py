@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from moderation.domain.callers import Caller, Role
+from moderation.domain.categories import Categories
 from moderation.domain.deliveries import Task
-from moderation.domain.errors import ConflictError, ForbiddenError
-from moderation.domain.posts import Case, StoredRevision, stands_against
+from moderation.domain.errors import ConflictError, ForbiddenError, InputError
+from moderation.domain.messages import Message
+from moderation.domain.posts import Case, StoredRevision, earns_strike, stands_against
 from moderation.domain.review.audit import Entry, Event
 from moderation.domain.review.cases import (
     CaseKind,
@@ -32,10 +34,13 @@ _UNDO_WINDOW = timedelta(hours=1)
 class Review:
     """One moderator's acts. `seen` is a case's version when they looked at it."""
 
-    def __init__(self, database: Database, moderator: Caller, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, moderator: Caller, settings: Settings, categories: Categories
+    ) -> None:
         self._database = database
         self._moderator = moderator
         self._settings = settings
+        self._categories = categories
 
     def claim(self) -> Case | None:
         with self._database.writing() as db:
@@ -150,6 +155,9 @@ class Review:
     def _close(
         self, db: Transaction, post: StoredRevision, case: CaseState, choice: Choice, now: datetime
     ) -> None:
+        if choice.category is not None and choice.category not in self._categories:
+            known = ", ".join(self._categories)
+            raise InputError(Message("the category should be one of %(known)s", known=known))
         cases.close(db, case, choice, self._moderator, now)
         self._follow(db, post, choice.outcome, now)
         detail = ": ".join(filter(None, (choice.category, choice.note)))
@@ -166,11 +174,12 @@ class Review:
         """Bring the memory, strikes and platforms in line with the decision in force."""
         verdict = history.find_verdict(db, post.id)
         remember(db, post, verdict, outcome)
-        if stands_against(outcome, verdict):
+        corrected = self._categories.get(history.corrected_category(db, post.id) or "")
+        if earns_strike(outcome, verdict, corrected):
             strikes.strike(db, [post], now)
-            sanction(db, [post], now + timedelta(seconds=self._settings.review.undo_seconds))
         else:
             strikes.lift(db, post)
-            sanction(db, [post], now)
             reconsider_mutes(db, post, now)
+        wait = self._settings.review.undo_seconds if stands_against(outcome, verdict) else 0
+        sanction(db, [post], now + timedelta(seconds=wait))
         announce(db, self._settings, Task.DECISION, [post], now)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from moderation.domain.callers import Caller
-from moderation.domain.policy import Policy, Rules
+from moderation.domain.policy import Policy
 from moderation.domain.posts import Post, Revision
 from moderation.domain.review.audit import Entry
 from moderation.domain.review.cases import CaseState, CaseStatus, Complaint
@@ -27,7 +27,6 @@ class CaseDetails:
     post: Post
     revision: Revision  # the one in question, which need not be the latest
     earlier: list[Revision]
-    rules: Rules
     case: CaseState | None
     complaints: list[Complaint]
     wave: list[ListedPost]
@@ -56,7 +55,6 @@ def case_details(
             post=post,
             revision=revision,
             earlier=earlier[::-1][:_LISTED],
-            rules=policy.rules_at(post.community, post.channel),
             case=case,
             complaints=cases.complaints_of(db, stored, _LISTED),
             wave=copies_of(line, near)[:LARGEST_WAVE],

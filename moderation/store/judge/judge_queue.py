@@ -1,6 +1,6 @@
 """The queue of work: lease pending revisions, then settle them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,10 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from moderation.domain.posts import PostStatus, StoredRevision
-from moderation.domain.verdicts import Verdict
-from moderation.store.judge.verdict_rows import to_row
 from moderation.store.review.history import REVISION_COLUMNS, to_revision
-from moderation.store.schema import IS_PENDING, revisions, verdicts
+from moderation.store.schema import IS_PENDING, revisions
 
 # Keeps a batch of long posts well inside its lease.
 _BATCH_CHARACTERS = 32_768
@@ -90,11 +88,3 @@ def settle(db: sa.Connection, ids: Sequence[int], status: PostStatus) -> set[int
             .returning(revisions.c.id)
         )
     )
-
-
-def add_verdicts(db: sa.Connection, found: Mapping[StoredRevision, Verdict], now: datetime) -> None:
-    rows = [
-        to_row(verdict) | {"revision_id": revision.id, "judged_at": now}
-        for revision, verdict in found.items()
-    ]
-    db.execute(verdicts.insert(), rows)

@@ -10,9 +10,12 @@ from moderation.domain.review.cases import Outcome
 from moderation.domain.review.listings import LISTED_CHARACTERS
 from moderation.store.schema import precedents, revisions, verdicts
 
+# A batch has thousands of fingerprints. As a parameter each, they would pass SQLite's limit, and
+# psycopg would parse them all every time.
 _WANTED = {
-    "sqlite": precedents.c.fingerprint.in_(sa.bindparam("wanted", expanding=True)),
-    # A batch has a thousand fingerprints, and psycopg would parse a parameter for each every time.
+    "sqlite": precedents.c.fingerprint.in_(
+        sa.select(sa.func.json_each(sa.bindparam("wanted", type_=sa.JSON)).table_valued("value"))
+    ),
     "postgresql": precedents.c.fingerprint
     == sa.any_(sa.bindparam("wanted", type_=sa.ARRAY(sa.BigInteger))),
 }

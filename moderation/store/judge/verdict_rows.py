@@ -1,23 +1,60 @@
-"""A verdict to its table row, and back."""
+"""A verdict, with what it was decided from, to its table row and back."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
+import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from moderation.domain.verdicts import Category, Verdict
+from moderation.domain.findings import Findings, Judged, Poll
+from moderation.domain.posts import StoredRevision
+from moderation.domain.verdicts import Language, Verdict
+from moderation.store.schema import verdicts
 
+FINDINGS = verdicts.c[
+    "score", "scores", "language", "oddness", "denied_phrases", "model_version", "basis", "poll"
+]
 _VERDICT = TypeAdapter(Verdict)
+_POLL = TypeAdapter(Poll)
 
 
-def to_row(verdict: Verdict) -> dict[str, Any]:
-    row: dict[str, Any] = _VERDICT.dump_python(verdict, mode="json", exclude={"scores"})
-    return row | verdict.scores
+def add_verdicts(
+    db: sa.Connection,
+    judged: Mapping[StoredRevision, Judged],
+    with_cases: set[StoredRevision],
+    now: datetime,
+) -> None:
+    rows = [
+        {
+            **_VERDICT.dump_python(verdict, mode="json", exclude={"reasons"}),
+            "revision_id": revision.id,
+            "judged_at": now,
+            "opened_case": revision in with_cases,
+            "basis": findings.basis,
+            "oddness": findings.oddness,
+            "poll": findings.poll,
+            "earlier": recalled.earlier,
+        }
+        for revision, (findings, recalled, verdict) in judged.items()
+    ]
+    db.execute(verdicts.insert(), rows)
 
 
 def from_row(row: Mapping[Any, Any]) -> Verdict | None:
     """None where an outer join found no verdict."""
-    if row["action"] is None:
-        return None
-    scores = {category.value: row[category.value] for category in Category}
-    return _VERDICT.validate_python({**row, "scores": scores})
+    return None if row["action"] is None else _VERDICT.validate_python(dict(row))
+
+
+def to_findings(row: Any) -> Findings:
+    """From FINDINGS: all that bears on the action, without the restored text and the spans."""
+    return Findings(
+        score=row.score,
+        scores=row.scores,
+        language=Language(row.language),
+        oddness=row.oddness,
+        denied_phrases=tuple(row.denied_phrases),
+        model_version=row.model_version,
+        basis=row.basis,
+        poll=row.poll and _POLL.validate_python(row.poll),
+    )

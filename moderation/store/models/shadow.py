@@ -41,7 +41,7 @@ def record(
     if rows:
         db.execute(insert(db, disagreements).on_conflict_do_nothing(), rows)
     counts = Counter((candidate, p.community, did[p].action, would[p].action) for p in would)
-    add_counts(db, shadow_tallies, counts)
+    add_counts(db, shadow_tallies, posts=counts)
 
 
 def clear(db: sa.Connection) -> None:

@@ -1,7 +1,7 @@
 """Counts for the dashboard and for monitoring."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from datetime import date, datetime
 from typing import Any
 
@@ -10,9 +10,9 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.deliveries import DeliveryStatus
 from moderation.domain.posts import StoredRevision
-from moderation.domain.verdicts import Category, Verdict
+from moderation.domain.verdicts import Verdict
 from moderation.store.clauses import add_counts, within
-from moderation.store.review.history import WITH_OUTCOMES
+from moderation.store.judge.verdict_rows import from_row
 from moderation.store.review.review_queue import IS_OPEN
 from moderation.store.schema import (
     IS_PENDING,
@@ -24,16 +24,31 @@ from moderation.store.schema import (
     verdicts,
 )
 
-_ROWS_AT_ONCE = 20_000
 _LATEST_VERDICTS = 5_000
 
 
-def tally(db: sa.Connection, found: Mapping[StoredRevision, Verdict], now: datetime) -> None:
-    counts = Counter(
-        (now.date(), post.community, v.action, v.category if v.flagged else "", v.evasive)
-        for post, v in found.items()
-    )
-    add_counts(db, tallies, counts)
+def tally(
+    db: sa.Connection, found: Mapping[StoredRevision, Verdict], edited: Set[str], now: datetime
+) -> None:
+    """Count verdicts that have just been stored. `edited` holds their posts with several texts."""
+    keys = {post: _tallied_as(post.community, verdict, now) for post, verdict in found.items()}
+    posts = Counter(key for post, key in keys.items() if post.post_id not in edited)
+    if edited:
+        query = sa.select(*revisions.c["post_id", "community"], verdicts).join(verdicts)
+        query = query.where(revisions.c.post_id.in_(edited)).order_by(revisions.c.number)
+        rows, new = db.execute(query).mappings().all(), {post.id for post in found}
+        # Such a post moves from where its latest verdict had it to where its latest one has it now.
+        before = {row["post_id"]: row for row in rows if row["revision_id"] not in new}
+        for change, latest in ((-1, before), (1, {row["post_id"]: row for row in rows})):
+            for row in latest.values():
+                if verdict := from_row(row):
+                    posts[_tallied_as(row["community"], verdict, row["judged_at"])] += change
+    add_counts(db, tallies, posts=posts, verdicts=Counter(keys.values()))
+
+
+def _tallied_as(community: str, verdict: Verdict, at: datetime) -> tuple[object, ...]:
+    category = verdict.flagged and verdict.category
+    return at.date(), community, verdict.action, category or "", verdict.evasive
 
 
 def volumes(db: sa.Connection, communities: Communities, since: date) -> Sequence[Sequence[Any]]:
@@ -68,34 +83,6 @@ def outcomes(
     ).all()
 
 
-def judged(
-    db: sa.Connection, communities: Communities, since: datetime
-) -> Iterator[dict[str, Sequence[Any]]]:
-    """Every verdict with its post and outcome, as columns of some thousands of rows."""
-    query = (
-        sa.select(
-            *revisions.c["id", "community", "channel", "author", "text"],
-            *verdicts.c["action", "adversarial", "precedent", "restored", "score", *Category],
-            verdicts.c.denied_phrases.cast(sa.Text).label("denied_phrases"),
-            decisions.c.outcome,
-        )
-        .select_from(WITH_OUTCOMES)
-        .where(revisions.c.received_at >= since, within(revisions, communities))
-        .where(revisions.c.status == "judged")
-    )
-    result = db.execute(query, execution_options={"yield_per": _ROWS_AT_ONCE})
-    for rows in result.partitions(_ROWS_AT_ONCE):
-        yield dict(zip(result.keys(), zip(*rows, strict=True), strict=True))
-
-
-def first_received(db: sa.Connection, communities: Communities, since: datetime) -> datetime | None:
-    query = sa.select(revisions.c.received_at).order_by(revisions.c.id).limit(1)
-    first: datetime | None = db.scalar(
-        query.where(revisions.c.received_at >= since, within(revisions, communities))
-    )
-    return first
-
-
 def probe(db: sa.Connection) -> None:
     db.scalar(sa.select(sa.func.max(revisions.c.id)))
 
@@ -109,7 +96,7 @@ def waiting(db: sa.Connection, communities: Communities) -> tuple[int, datetime 
 
 
 def actions(db: sa.Connection, communities: Communities) -> dict[str, int]:
-    query = sa.select(tallies.c.action, sa.func.sum(tallies.c.posts).cast(sa.BigInteger))
+    query = sa.select(tallies.c.action, sa.func.sum(tallies.c.verdicts).cast(sa.BigInteger))
     query = query.where(within(tallies, communities)).group_by(tallies.c.action)
     return dict(db.execute(query).all())
 

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import PostStatus
 from moderation.store.clauses import within
-from moderation.store.review.listings import CATEGORY
 from moderation.store.schema import cases, decisions, revisions, verdicts
 
 _ROWS_AT_ONCE = 1_000
@@ -18,14 +17,14 @@ class DecidedText(NamedTuple):
     text: str
     outcome: str
     corrected_to: str | None
-    category: str | None  # the verdict's
+    scores: dict[str, float] | None  # the verdict's
 
 
 def decided_texts(db: sa.Connection, communities: Communities) -> Iterator[DecidedText]:
     """Oldest first. A decision that was undone or replaced is not among them."""
     in_force = cases.join(decisions, decisions.c.id == cases.c.decision_id)
     query = (
-        sa.select(revisions.c.text, *decisions.c["outcome", "category"], CATEGORY)
+        sa.select(revisions.c.text, *decisions.c["outcome", "category"], verdicts.c.scores)
         .select_from(in_force.join(revisions).outerjoin(verdicts))
         .where(within(cases, communities), revisions.c.status != PostStatus.ERASED)
         .order_by(decisions.c.id)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from moderation.domain.posts import Post, PostStatus, Revision, StoredRevision
 from moderation.domain.review.cases import Decision, Outcome
-from moderation.domain.verdicts import Category, Verdict
+from moderation.domain.verdicts import Verdict
 from moderation.store.judge.verdict_rows import from_row
 from moderation.store.schema import cases, decisions, keys, posts, revisions, verdicts
 
@@ -24,7 +24,8 @@ _HISTORY = (
         *revisions.c["number", "text", "status", "received_at"],
         verdicts,
         cases.c.id.label("case_id"),
-        *decisions.c["outcome", "category", "note", "decided_at"],
+        *decisions.c["outcome", "note", "decided_at"],
+        decisions.c.category.label("corrected_to"),
         keys.c.name.label("moderator"),
     )
     .select_from(WITH_OUTCOMES.join(posts, posts.c.id == revisions.c.post_id))
@@ -58,6 +59,13 @@ def find_verdict(db: sa.Connection, revision_id: int) -> Verdict | None:
     return from_row(row._mapping) if row else None
 
 
+def corrected_category(db: sa.Connection, revision_id: int) -> str | None:
+    """By the decision in force."""
+    query = sa.select(decisions.c.category).select_from(WITH_OUTCOMES)
+    category: str | None = db.scalar(query.where(revisions.c.id == revision_id))
+    return category
+
+
 def find_post(db: sa.Connection, post_id: str) -> Post | None:
     """It leaves `standing` empty, which depends on the policy."""
     rows = db.execute(_HISTORY, {"post": post_id}).mappings().all()
@@ -85,7 +93,7 @@ def _revision(row: sa.RowMapping) -> Revision:
     decision = row["outcome"] and Decision(
         case_id=row["case_id"],
         decision=Outcome(row["outcome"]),
-        category=row["category"] and Category(row["category"]),
+        category=row["corrected_to"],
         note=row["note"],
         moderator=row["moderator"],
         decided_at=row["decided_at"],

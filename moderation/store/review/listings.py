@@ -7,20 +7,17 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import StoredRevision
 from moderation.domain.review.listings import LISTED_CHARACTERS, Filters, ListedPost
-from moderation.domain.verdicts import Category
 from moderation.store.clauses import within
 from moderation.store.review.history import WITH_OUTCOMES
 from moderation.store.schema import cases, decisions, revisions, verdicts
 
 SEARCHED_AT_ONCE = 50_000
 
-CATEGORY = sa.case(*((verdicts.c[name] == verdicts.c.score, name.value) for name in Category))
 LISTED = sa.select(
     *revisions.c["id", "community", "channel", "author", "received_at"],
     sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS).label("text"),
     sa.func.substr(verdicts.c.restored, 1, LISTED_CHARACTERS).label("restored"),
-    *verdicts.c["action", "score"],
-    CATEGORY.label("category"),
+    *verdicts.c["action", "score", "category"],
     decisions.c.outcome,
     *cases.c["kind", "version", "deadline", "escalated", "claimed_until"],
 )
@@ -36,7 +33,7 @@ def matching(filters: Filters, placed: sa.Table) -> list[sa.ColumnElement[bool]]
     wanted = [
         (placed.c.community, filters.community),
         (revisions.c.author, filters.author),
-        (CATEGORY, filters.category),
+        (verdicts.c.category, filters.category),
         (verdicts.c.action, filters.action),
         (cases.c.kind, filters.kind),
         (cases.c.escalated, filters.escalated or None),

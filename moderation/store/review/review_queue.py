@@ -1,4 +1,4 @@
-"""The open cases, soonest deadline first."""
+"""The open cases: the urgent ones, and then the others, each by their deadline."""
 
 from datetime import datetime
 
@@ -6,14 +6,15 @@ import sqlalchemy as sa
 
 from moderation.domain.callers import Caller, Role
 from moderation.domain.posts import Case
-from moderation.domain.review.cases import CaseKind, CaseStatus
+from moderation.domain.review.cases import URGENT, CaseKind, CaseStatus
 from moderation.domain.review.listings import Filters, ListedPost
 from moderation.store.clauses import within
 from moderation.store.judge.verdict_rows import from_row
 from moderation.store.review.listings import LISTED, matching, to_listed
-from moderation.store.schema import cases, decisions, revisions, verdicts
+from moderation.store.schema import IS_URGENT, cases, decisions, revisions, verdicts
 
 IS_OPEN = cases.c.status == CaseStatus.OPEN
+_TIERS = (IS_URGENT, cases.c.priority < URGENT)
 _CASES = cases.join(revisions).outerjoin(verdicts)
 _OPEN = (
     LISTED.select_from(_CASES.outerjoin(decisions, decisions.c.id == cases.c.decision_id))
@@ -24,7 +25,9 @@ _OPEN = (
 
 def waiting(db: sa.Connection, caller: Caller, filters: Filters, limit: int) -> list[ListedPost]:
     query = _OPEN.where(within(cases, caller.communities), *matching(filters, cases))
-    return to_listed(db, query.limit(limit))
+    return [post for tier in _TIERS for post in to_listed(db, query.where(tier).limit(limit))][
+        :limit
+    ]
 
 
 def due_near(
@@ -44,7 +47,7 @@ def claim_next(
     db: sa.Connection, caller: Caller, filters: Filters, now: datetime, until: datetime
 ) -> tuple[int, Case] | None:
     """The first case that nobody holds, with its revision's id."""
-    row = db.execute(
+    free = (
         sa.select(
             *cases.c["id", "kind", "version", "opened_at", "deadline"],
             cases.c.revision_id.label("revision"),
@@ -58,7 +61,8 @@ def claim_next(
         .order_by(cases.c.deadline)
         .limit(1)
         .with_for_update(skip_locked=True, of=cases)
-    ).first()
+    )
+    row = next((found for tier in _TIERS if (found := db.execute(free.where(tier)).first())), None)
     if row is None:
         return None
     db.execute(

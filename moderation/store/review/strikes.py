@@ -43,3 +43,7 @@ def standing(
         )
     ).one()
     return Standing(strikes=count, muted_until=settings.muted_until(count, latest, now))
+
+
+def is_strike(db: sa.Connection, revision: StoredRevision) -> bool:
+    return bool(db.scalar(sa.select(sa.exists().where(strikes.c.revision_id == revision.id))))

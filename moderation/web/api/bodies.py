@@ -5,11 +5,12 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, Field
 
 from moderation.domain.bodies import Body, Name, NewPost, Note, Text
+from moderation.domain.categories import CategoryName
 from moderation.domain.posts import (
     MAX_BATCH_POSTS,
 )
 from moderation.domain.review.cases import Outcome
-from moderation.domain.verdicts import Category, Verdict
+from moderation.domain.verdicts import Verdict
 
 
 class NewPosts(Body, frozen=True):
@@ -20,12 +21,13 @@ class Texts(Body, frozen=True):
     texts: list[Text] = Field(max_length=MAX_BATCH_POSTS)
     community: Name | None = None
     channel: Name | None = None
+    author: Name | None = None
 
 
 class NewDecision(Body, frozen=True):
     decision: Outcome
     note: Note | None = Field(None, validation_alias=AliasChoices("note", "reason"))
-    category: Category | None = None
+    category: CategoryName | None = None
     version: int | None = None
 
 

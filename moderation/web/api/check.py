@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter
 
+from moderation.service.judge.steps import judge_at_once
 from moderation.web.api import bodies
 from moderation.web.context import AsAnyone, Service
 
@@ -10,11 +11,10 @@ router = APIRouter(responses=bodies.REFUSALS)
 
 @router.post("/v1/check", tags=["posts"])
 def check_texts(body: bodies.Texts, service: Service, caller: AsAnyone) -> bodies.Verdicts:
-    """Judge texts at once, and store nothing."""
-    community, channel = body.community or "", body.channel or ""
-    caller.narrowed_to(community)
+    """The verdicts that these texts would get as posts. Nothing is stored."""
     service.count_texts(caller, body.texts)
-    moderator = service.live.moderator()
-    return bodies.Verdicts(
-        verdicts=moderator.check(body.texts, community=community, channel=channel)
+    place = body.model_dump(exclude={"texts"})
+    verdicts = judge_at_once(
+        service.database, service.live.moderator(), caller, body.texts, **place
     )
+    return bodies.Verdicts(verdicts=verdicts)

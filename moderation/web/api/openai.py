@@ -6,32 +6,33 @@ from typing import Any, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from moderation.detect.decide import ThresholdTable
 from moderation.domain.bodies import Text
+from moderation.domain.categories import Categories
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_BATCH_POSTS
-from moderation.domain.verdicts import Category, Verdict
+from moderation.domain.reasons import Code
+from moderation.domain.verdicts import Verdict
+from moderation.service.judge.steps import judge_at_once
 from moderation.web.context import AsAnyone, Service
 from moderation.web.refusals import Refusal
 
 PATH = "/v1/moderations"
 router = APIRouter(tags=["compatible"])
-# Each of its categories, with those of ours that must all hold. We do not assess the empty ones.
-_CATEGORIES: dict[str, tuple[Category, ...]] = {
-    "harassment": (Category.ABUSE,),
-    "harassment/threatening": (Category.THREAT,),
-    "hate": (Category.HATE,),
-    "hate/threatening": (Category.HATE, Category.THREAT),
-    "sexual": (Category.SEXUAL,),
-    "violence": (Category.THREAT,),
-    "illicit": (),
-    "illicit/violent": (),
-    "self-harm": (),
-    "self-harm/instructions": (),
-    "self-harm/intent": (),
-    "sexual/minors": (),
-    "violence/graphic": (),
-    **{own: (own,) for own in (Category.PROFANITY, Category.SPAM, Category.GAMBLING)},
+# Each of its categories, with those of ours that must all hold.
+_THEIRS: dict[str, set[str]] = {
+    "harassment": {"abuse"},
+    "harassment/threatening": {"threat"},
+    "hate": {"hate"},
+    "hate/threatening": {"hate", "threat"},
+    "sexual": {"sexual"},
+    "violence": {"threat"},
+    "self-harm": {"self_harm"},
+    "self-harm/intent": {"self_harm"},
+    "self-harm/instructions": set(),
+    "illicit": set(),
+    "illicit/violent": set(),
+    "sexual/minors": set(),
+    "violence/graphic": set(),
 }
 
 
@@ -57,29 +58,36 @@ class Moderations(BaseModel):
 @router.post(PATH)
 def moderate(body: Moderations, service: Service, caller: AsAnyone) -> dict[str, Any]:
     """In OpenAI's shape. A category that is not assessed has no applied input types."""
-    moderator, community = service.live.moderator(), caller.only_community
-    texts = body.texts()
+    moderator, texts = service.live.moderator(), body.texts()
     service.count_texts(caller, texts)
-    verdicts = moderator.check(texts, community=community)
-    bars = ThresholdTable(moderator.policy.rules_at(community, ""))
+    mapping = _mapping(moderator.categories)
+    verdicts = judge_at_once(service.database, moderator, caller, texts)
     return {
         "id": f"modr-{secrets.token_hex(16)}",
         "model": f"moderation-{moderator.model_version}",
-        "results": [_result(verdict, bars) for verdict in verdicts],
+        "results": [_result(verdict, mapping) for verdict in verdicts],
     }
 
 
-def _result(verdict: Verdict, bars: ThresholdTable) -> dict[str, Any]:
-    reached = {category for category, action in bars.actions(verdict).items() if action != "allow"}
+def _mapping(assessed: Categories) -> dict[str, set[str]]:
+    """Empty where the model cannot tell. Ours that it has no word for keep their names."""
+    mapped = set().union(*_THEIRS.values())
+    theirs = {name: own if own <= assessed.keys() else set() for name, own in _THEIRS.items()}
+    return theirs | {name: {name} for name in assessed if name not in mapped}
+
+
+def _result(verdict: Verdict, mapping: dict[str, set[str]]) -> dict[str, Any]:
+    reached = {r.values["category"] for r in verdict.reason_codes if r.code is Code.THRESHOLD}
     return {
         "flagged": verdict.flagged,
-        "categories": {name: bool(own) and reached >= {*own} for name, own in _CATEGORIES.items()},
+        "categories": {name: bool(own) and own <= reached for name, own in mapping.items()},
+        # Its clients need a number for every key, and take no input type to mean "not assessed".
         "category_scores": {
             name: min((verdict.scores[each] for each in own), default=0.0)
-            for name, own in _CATEGORIES.items()
+            for name, own in mapping.items()
         },
         "category_applied_input_types": {
-            name: ["text"] if own else [] for name, own in _CATEGORIES.items()
+            name: ["text"] if own else [] for name, own in mapping.items()
         },
     }
 

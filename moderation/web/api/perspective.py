@@ -1,6 +1,7 @@
 """Perspective's `comments:analyze`, for programs that already call it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 import regex
@@ -12,23 +13,27 @@ from pydantic.alias_generators import to_camel
 
 from moderation.domain.bodies import Name, Note, Text
 from moderation.domain.callers import Caller, Role
+from moderation.domain.categories import Categories
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language, Verdict
+from moderation.service.judge.steps import judge_at_once
 from moderation.web.context import Service, authenticate
 from moderation.web.refusals import Refusal
 
 PATH = "/v1alpha1/comments:analyze"
 # Its callers often send JSON without saying so. The key is no cookie, so nothing can be forged.
 router = APIRouter(tags=["compatible"], strict_content_type=False)
-_ATTRIBUTES: dict[str, Callable[[Mapping[str, float]], float]] = {
-    "TOXICITY": lambda s: max(s["abuse"], s["hate"], s["threat"], s["profanity"]),
-    "SEVERE_TOXICITY": lambda s: max(s["hate"], s["threat"], s["abuse"] * s["profanity"]),
-    "IDENTITY_ATTACK": lambda s: s["hate"],
-    "INSULT": lambda s: s["abuse"],
-    "PROFANITY": lambda s: s["profanity"],
-    "THREAT": lambda s: s["threat"],
-    "SEXUALLY_EXPLICIT": lambda s: s["sexual"],
-    "SPAM": lambda s: max(s["spam"], s["gambling"]),
+# An attribute is the highest of its terms, and a term the product of its categories' scores.
+_Terms = Sequence[Sequence[str]]
+_ATTRIBUTES: dict[str, _Terms] = {
+    "TOXICITY": [["abuse"], ["hate"], ["threat"], ["profanity"]],
+    "SEVERE_TOXICITY": [["hate"], ["threat"], ["abuse", "profanity"]],
+    "IDENTITY_ATTACK": [["hate"]],
+    "INSULT": [["abuse"]],
+    "PROFANITY": [["profanity"]],
+    "THREAT": [["threat"]],
+    "SEXUALLY_EXPLICIT": [["sexual"]],
+    "SPAM": [["spam"], ["gambling"]],
 }
 _DETECTED = {Language.CHINESE: ["zh"], Language.MIXED: ["zh", "en"], Language.OTHER: ["und"]}
 _STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 503: "UNAVAILABLE"}
@@ -76,13 +81,15 @@ def analyze(
     text, wanted = body.comment.text, body.requested_attributes
     if not text:
         return _refused("Comment must be non-empty.", "COMMENT_EMPTY")
-    if (unknown := wanted.keys() - _ATTRIBUTES.keys()) and not body.drop_unsupported_attributes:
+    moderator = service.live.moderator()
+    assessed = _assessed(moderator.categories)
+    if (unknown := wanted.keys() - assessed.keys()) and not body.drop_unsupported_attributes:
         raise InputError(
-            f"Unknown requested attribute: {min(unknown)}; we assess {', '.join(_ATTRIBUTES)}"
+            f"Unknown requested attribute: {min(unknown)}; we assess {', '.join(assessed)}"
         )
     sentences = _SENTENCE.findall(text) if body.span_annotations else [text]
     texts = list(dict.fromkeys([text, *sentences]))
-    checked = service.live.moderator().check(texts, community=caller.only_community)
+    checked = judge_at_once(service.database, moderator, caller, texts)
     verdicts = dict(zip(texts, checked, strict=True))
     # A heavy disguise can pass for another language, and must not turn a flag into an error.
     detected = _DETECTED.get(checked[0].language, ["en"])
@@ -95,9 +102,9 @@ def analyze(
         wanted = {}
     spans = list(_in_utf16(sentences, verdicts))
     scores = {
-        name: _scores(_ATTRIBUTES[name], checked[0], spans, (limits or Wanted()).score_threshold)
+        name: _scores(assessed[name], checked[0], spans, (limits or Wanted()).score_threshold)
         for name, limits in wanted.items()
-        if name in _ATTRIBUTES
+        if name in assessed
     }
     answer = {
         "attributeScores": {name: found for name, found in scores.items() if found},
@@ -128,6 +135,14 @@ async def discovery(request: Request) -> dict[str, Any]:
     }
 
 
+def _assessed(categories: Categories) -> dict[str, _Terms]:
+    return {
+        attribute: known
+        for attribute, terms in _ATTRIBUTES.items()
+        if (known := [term for term in terms if categories.keys() >= set(term)])
+    }
+
+
 def _in_utf16(
     sentences: Sequence[str], verdicts: Mapping[str, Verdict]
 ) -> Iterator[tuple[int, int, Verdict]]:
@@ -138,13 +153,13 @@ def _in_utf16(
 
 
 def _scores(
-    attribute: Callable[[Mapping[str, float]], float],
+    terms: _Terms,
     whole: Verdict,
     spans: Sequence[tuple[int, int, Verdict]],
     threshold: float | None,
 ) -> dict[str, Any]:
     def score(verdict: Verdict) -> dict[str, Any] | None:
-        value = attribute(verdict.scores)
+        value = max(math.prod(verdict.scores[name] for name in term) for term in terms)
         return {"value": value, "type": "PROBABILITY"} if value >= (threshold or 0) else None
 
     parts = [{"begin": begin, "end": end, "score": score(each)} for begin, end, each in spans]

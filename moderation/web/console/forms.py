@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, model_validator
 from moderation.domain.bodies import Name
 from moderation.domain.review.cases import CaseKind
 from moderation.domain.review.listings import Filters
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Action
 
 RowId = Annotated[int, Field(ge=1, lt=2**63)]
 
@@ -28,7 +28,7 @@ class FilterForm(Fields, frozen=True):
     community: Name | None = None
     author: Name | None = None
     search: Name | None = None
-    category: Category | None = None
+    category: Name | None = None
     action: Action | None = None
     kind: CaseKind | None = None
     escalated: bool = False

@@ -10,12 +10,14 @@ import jinja2
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from moderation.detect.resolved import NEVER
 from moderation.domain.callers import Role
 from moderation.domain.posts import MAX_NAME_CHARACTERS
 from moderation.domain.review.cases import MAX_NOTE_CHARACTERS, CaseKind
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Action
 from moderation.text.shown import safe_to_show
 from moderation.web.console import display
+from moderation.web.console.categories import CategoryNames
 from moderation.web.console.preferences import Preferences
 from moderation.web.console.visitors import HOME, SESSION_COOKIE, form_token, new_token, set_cookie
 from moderation.web.console.wording import Wording
@@ -43,15 +45,21 @@ def redirect(path: str, query: Mapping[str, object] | None = None) -> Response:
 
 class Pages:
     def __init__(self) -> None:
-        self._templates = {language: _environment(language) for language in ("en", "zh")}
+        self._wording = {language: Wording(language) for language in ("en", "zh")}
+        self._templates = {language: _environment(each) for language, each in self._wording.items()}
 
     def render(
         self, request: Request, name: str, refusal: Refusal | None = None, **values: Any
     ) -> Response:
         preferences = Preferences.of(request)
         cookie = request.cookies.get(SESSION_COOKIE) or new_token()
-        page = self._templates[preferences.language].get_template(f"{name}.html")
-        html = page.render(
+        templates = self._templates[preferences.language]
+        html = templates.get_template(f"{name}.html").render(
+            categories=CategoryNames(
+                lambda: request.state.running.live.moderator().categories,
+                preferences.language,
+                self._wording[preferences.language].say,
+            ),
             page=name,
             here=f"{request.url.path}?{request.url.query}".removesuffix("?"),
             user=getattr(request.state, "user", None),
@@ -68,7 +76,7 @@ class Pages:
         return response
 
 
-def _environment(language: str) -> jinja2.Environment:
+def _environment(wording: Wording) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -78,14 +86,12 @@ def _environment(language: str) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    wording = Wording(language)
-    environment.tests["worded"] = wording.knows
     environment.filters.update(marked=display.marked, share=display.share, figure=display.figure)
     environment.globals.update(
         t=wording.say,
         link=link,
         Action=Action,
-        Category=Category,
+        NEVER=NEVER,
         CaseKind=CaseKind,
         Role=Role,
         MAX_NAME=MAX_NAME_CHARACTERS,

@@ -9,9 +9,6 @@ class Wording:
         self.chinese = tomllib.loads(files(__package__).joinpath("zh.toml").read_text("utf-8"))
         self._table: dict[str, str] = self.chinese if language == "zh" else {}
 
-    def knows(self, english: str) -> bool:
-        return english in self.chinese
-
     def say(self, english: str, **values: object) -> str:
         """A message that names a setting or a limit has no translation, and stays in English."""
         said = self._table.get(english, english)

@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, Field
 
 from moderation.domain.bodies import Note
 from moderation.domain.callers import Caller
+from moderation.domain.categories import CategoryName
 from moderation.domain.errors import ConflictError, ForbiddenError
 from moderation.domain.review.cases import Choice, Outcome
-from moderation.domain.verdicts import Category
 from moderation.service.review.actions import Review
 from moderation.service.review.case_details import LARGEST_WAVE, case_details
 from moderation.web.console.forms import Fields, FilterForm, RowId
@@ -26,7 +26,7 @@ _Copy = Annotated[tuple[RowId, int], BeforeValidator(lambda sent: str(sent).spli
 class Act(Fields, frozen=True):
     act: Literal["approve", "remove", "skip", "escalate", "note", "undo"]
     seen: int = 0
-    category: Category | None = None
+    category: CategoryName | None = None
     note: Note = ""
     wave: list[_Copy] = Field([], max_length=LARGEST_WAVE)
     stay: bool = False  # the post was not in the queue, so no next case follows it
@@ -90,10 +90,13 @@ def _page(
     refusal: Refusal | None = None,
     note: str = "",
 ) -> Response:
+    moderator = service.live.moderator()
+    details = case_details(service.database, user, revision, moderator.policy)
     return render(
         "case",
         refusal,
-        **vars(case_details(service.database, user, revision, service.live.policy())),
+        **vars(details),
+        levels=moderator.resolved(details.post.community, details.post.channel).levels,
         query=filter_form.query(),
         undoable=service.review(user).undoable(),
         typed=note,

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import Field
 
 from moderation.domain.bodies import Name, Text
+from moderation.service.judge.steps import judge_at_once
 from moderation.service.reports.dashboard import dashboard
 from moderation.web.console.forms import Fields
 from moderation.web.console.render import Render
@@ -24,6 +25,7 @@ class Trial(Fields, frozen=True):
     text: Text = ""
     community: Name = ""
     channel: Name = ""
+    author: Name | None = None
 
 
 @router.get("/dashboard")
@@ -43,8 +45,7 @@ async def try_page(_: User, render: Render) -> Response:
 def try_text(
     form: Annotated[Trial, Form()], user: User, service: Service, render: Render
 ) -> Response:
-    user.narrowed_to(form.community)
-    moderator = service.live.moderator()
-    [verdict] = moderator.check([form.text], community=form.community, channel=form.channel)
-    rules = moderator.policy.rules_at(form.community, form.channel)
-    return render("try", form=form, verdict=verdict, rules=rules)
+    moderator, place = service.live.moderator(), form.model_dump(exclude={"text"})
+    [verdict] = judge_at_once(service.database, moderator, user, [form.text], **place)
+    levels = moderator.resolved(form.community or user.only_community, form.channel).levels
+    return render("try", form=form, verdict=verdict, levels=levels)

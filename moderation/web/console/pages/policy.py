@@ -6,12 +6,13 @@ import tomli_w
 from fastapi import APIRouter, Form, Response
 from pydantic import Field
 
+from moderation.detect.resolved import unassessed
 from moderation.domain.callers import Caller
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS
 from moderation.service.policy.backtest import backtest
 from moderation.service.policy.suggest import Goal
-from moderation.settings import parse_settings
+from moderation.settings import hidden_config, home, parse_settings
 from moderation.web.console.forms import Fields
 from moderation.web.console.render import Render
 from moderation.web.console.visitors import Admin
@@ -43,15 +44,17 @@ def policy(admin: Admin, service: Service, render: Render) -> Response:
 def try_policy(
     form: Annotated[Candidate, Form()], admin: Admin, service: Service, render: Render
 ) -> Response:
+    moderator = service.live.moderator()
     shown = {"form": form, **_in_force(service, admin)}
     try:
         candidate = parse_settings(form.text, "the candidate").policy
+        moderator.vet(candidate)
     except ConfigError as error:
         return render("policy", Refusal(422, str(error)), result=None, **shown)
     percent = form.false_flags_percent
     result = backtest(
         service.database,
-        service.live.moderator(),
+        moderator,
         candidate,
         communities=admin.communities,
         days=form.days,
@@ -60,6 +63,13 @@ def try_policy(
     return render("policy", result=result, **shown)
 
 
-def _in_force(service: AppState, admin: Caller) -> dict[str, str | None]:
-    version = service.live.policy().version
-    return {"version": version, "broken": None if admin.communities else service.live.problem}
+def _in_force(service: AppState, admin: Caller) -> dict[str, object]:
+    moderator = service.live.moderator()
+    return {
+        "version": moderator.policy.version,
+        "broken": None if admin.communities else service.live.problem,
+        "unassessed": unassessed(moderator.policy, moderator.categories),
+        "file": service.live.path,
+        "hidden": hidden_config(service.live.path),
+        "folder": home().absolute(),
+    }

@@ -1,0 +1,47 @@
+"""Why a verdict is what it is: codes with values, put into words only where they are shown."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from moderation.domain.messages import N_, Message
+
+
+class Code(StrEnum):
+    THRESHOLD = "threshold"
+    DENIED_PHRASE = "denied_phrase"
+    OVERTURNED = "overturned"
+    DISGUISED = "disguised"
+    NEEDS_HELP = "needs_help"
+    REMOVED = "removed"
+    APPROVED = "approved"
+    EXEMPT = "exempt"
+    LANGUAGE = "language"
+    OTHER = "other"  # a sentence that was stored before reasons had codes
+
+
+SENTENCES = {
+    Code.THRESHOLD: N_("%(category)s scores %(score).2f; %(action)s starts at %(threshold)g"),
+    Code.DENIED_PHRASE: N_("it holds a denied phrase"),
+    Code.OVERTURNED: N_("varying one word changes the label: it may be crafted to slip past"),
+    Code.DISGUISED: N_(
+        "it looks disguised and scores near a threshold: it may be crafted to slip past"
+    ),
+    Code.NEEDS_HELP: N_("its author may need help, so it goes to a moderator and is never blocked"),
+    Code.REMOVED: N_("a moderator has removed a near-copy of it"),
+    Code.APPROVED: N_("a moderator has approved the same text"),
+    Code.EXEMPT: N_("its author is exempt"),
+    Code.LANGUAGE: N_("the language is not covered: only Chinese and English are assessed"),
+    Code.OTHER: "%(sentence)s",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """Its values never quote the post, since they outlive an erasure."""
+
+    code: Code
+    values: dict[str, str | float] = field(default_factory=dict)
+
+    @property
+    def message(self) -> Message:
+        return Message(SENTENCES[self.code], **self.values)

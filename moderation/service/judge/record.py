@@ -1,0 +1,54 @@
+"""Store verdicts with all that follows from them, in one transaction."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from moderation.domain.deliveries import Task
+from moderation.domain.findings import Judged
+from moderation.domain.policy import Policy
+from moderation.domain.posts import PostStatus, StoredRevision, case_for
+from moderation.domain.review.cases import CaseKind
+from moderation.domain.verdicts import Action
+from moderation.service.deliver.schedule import announce, sanction
+from moderation.settings import Settings
+from moderation.store.database import Transaction
+from moderation.store.judge import judge_queue
+from moderation.store.judge.verdict_rows import add_verdicts
+from moderation.store.reports import stats
+from moderation.store.review import cases, strikes
+from moderation.store.review.cases import NewCase
+from moderation.store.submit.posts import lock_posts
+
+
+def record(
+    db: Transaction,
+    judged: Mapping[StoredRevision, Judged],
+    policy: Policy,
+    now: datetime,
+    settings: Settings,
+) -> None:
+    pending = judge_queue.settle(db, [post.id for post in judged], PostStatus.JUDGED)
+    judged = {post: each for post, each in judged.items() if post.id in pending}
+    if not judged:
+        return
+    latest = lock_posts(db, [post.post_id for post in judged])
+    verdicts = {post: each.verdict for post, each in judged.items()}
+    new = []
+    for post, verdict in verdicts.items():
+        sampled = policy.at(post.community, post.channel).samples(post.post_id, post.author)
+        if kind := case_for(verdict, sampled=sampled):
+            new.append(NewCase(post, kind, 0.0 if kind is CaseKind.SAMPLE else verdict.severity))
+    add_verdicts(db, judged, {each.revision for each in new}, now)
+    open_cases(db, new, now, settings)
+    blocked = [post for post, verdict in verdicts.items() if verdict.action is Action.BLOCK]
+    strikes.strike(db, blocked, now)
+    sanction(db, blocked, now)
+    announce(db, settings, Task.VERDICT, list(verdicts), now)
+    # Last, since every worker waits for the same few rows.
+    stats.tally(db, verdicts, {post_id for post_id, number in latest.items() if number > 1}, now)
+
+
+def open_cases(db: Transaction, new: Sequence[NewCase], now: datetime, settings: Settings) -> None:
+    cases.open_cases(db, new, now, settings.review.deadline_hours)
+    pressing = [each.revision for each in new if each.kind is not CaseKind.SAMPLE]
+    announce(db, settings, Task.NOTIFY, pressing, now)

@@ -1,0 +1,77 @@
+"""The judged posts of a period: a glance at every one, and more about those that are asked for."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from moderation.domain.callers import Communities
+from moderation.domain.findings import Earlier, Findings, Recalled
+from moderation.domain.posts import PostStatus
+from moderation.store.clauses import within
+from moderation.store.judge.verdict_rows import FINDINGS, to_findings
+from moderation.store.review.history import WITH_OUTCOMES
+from moderation.store.schema import decisions, revisions, verdicts
+
+_ROWS_AT_ONCE = 5_000
+
+
+class PastPost(NamedTuple):
+    community: str
+    channel: str
+    findings: Findings
+    recalled: Recalled
+
+
+def glance(
+    db: sa.Connection, communities: Communities, since: datetime, *, with_texts: bool
+) -> Iterator[Sequence[Any]]:
+    """Plain columns, in the order below: parsing each row's JSON would take too long."""
+    beyond_scores = verdicts.c.earlier.is_not(None) | (
+        verdicts.c.denied_phrases.cast(sa.Text) != "[]"
+    )
+    query = sa.select(
+        *revisions.c["id", "post_id", "community", "channel", "author"],
+        *verdicts.c["score", "oddness", "language", "basis", "action", "opened_case"],
+        beyond_scores,
+        decisions.c.outcome,
+        sa.func.length(revisions.c.text),
+        revisions.c.text + " " + verdicts.c.restored if with_texts else sa.literal(""),
+    ).select_from(WITH_OUTCOMES)
+    query = query.where(*_judged(communities, since)).order_by(revisions.c.id)
+    result = db.execute(query, execution_options={"yield_per": _ROWS_AT_ONCE})
+    for rows in result.partitions(_ROWS_AT_ONCE):
+        yield from rows
+
+
+def first_received(db: sa.Connection, communities: Communities, since: datetime) -> datetime | None:
+    query = sa.select(revisions.c.received_at).order_by(revisions.c.id).limit(1)
+    first: datetime | None = db.scalar(query.where(*_judged(communities, since)))
+    return first
+
+
+def past_posts(db: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[int, PastPost]]:
+    query = sa.select(*revisions.c["id", "community", "channel", "author"], *FINDINGS)
+    for row in _by_ids(db, query.add_columns(verdicts.c.earlier).join(verdicts), ids):
+        recalled = Recalled(row.author, row.earlier and Earlier(row.earlier))
+        yield row.id, PastPost(row.community, row.channel, to_findings(row), recalled)
+
+
+def texts(db: sa.Connection, ids: Sequence[int]) -> dict[int, str]:
+    return {row.id: row.text for row in _by_ids(db, sa.select(*revisions.c["id", "text"]), ids)}
+
+
+def _judged(communities: Communities, since: datetime) -> list[sa.ColumnElement[bool]]:
+    judged = revisions.c.status == PostStatus.JUDGED
+    return [judged, revisions.c.received_at >= since, within(revisions, communities)]
+
+
+def _by_ids(
+    db: sa.Connection, query: sa.Select[*tuple[Any, ...]], ids: Sequence[int]
+) -> Iterator[Any]:
+    ordered = sorted(ids)
+    for start in range(0, len(ordered), _ROWS_AT_ONCE):
+        yield from db.execute(
+            query.where(revisions.c.id.in_(ordered[start : start + _ROWS_AT_ONCE]))
+        )
