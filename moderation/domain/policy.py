@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from moderation.domain.categories import Share, Threshold
+from moderation.domain.messages import Message, about
 
 BACKTEST_DAYS = 30
 MOST_DAYS = 3650
@@ -42,13 +43,19 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
         if not isinstance(value, bool):
             with suppress(ValueError):
                 return validate(value)
-        raise ValueError('should be a number from 0 to 1, or "never"')
+        raise ValueError(Message('should be a number from 0 to 1, or "never"'))
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         review, block = self.review, self.block
         if isinstance(review, float) and isinstance(block, float) and review > block:
-            raise ValueError(f"review ({review}) should be at most block ({block})")
+            raise ValueError(
+                Message(
+                    "review (%(review)s) should be at most block (%(block)s)",
+                    review=review,
+                    block=block,
+                )
+            )
         return self
 
 
@@ -91,10 +98,11 @@ class LocalPolicy(_Lists, frozen=True):
             try:
                 thresholds[category] = Thresholds(**values)
             except ValueError:
-                raise ValueError(
-                    f"{name}.thresholds.{category}: with what it inherits, review "
-                    f"({values['review']}) is above block ({values['block']})"
-                ) from None
+                said = Message(
+                    "with what it inherits, review (%(review)s) is above block (%(block)s)",
+                    **values,
+                )
+                raise ValueError(about(f"{name}.thresholds.{category}", said)) from None
         return LocalPolicy(
             thresholds=thresholds,
             sample=self.sample if by.sample is None else by.sample,

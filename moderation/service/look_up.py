@@ -5,18 +5,21 @@ from datetime import UTC, datetime
 
 from moderation.domain.callers import Grant
 from moderation.domain.errors import NotFoundError
+from moderation.domain.messages import Message
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Post, StoredRevision
 from moderation.store.database import Database
 from moderation.store.review import strikes
 from moderation.store.review.history import find_post
 
+_NO_POST = Message("no post has this id")
+
 
 def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) -> Post:
     with database.reading() as db:
         post = find_post(db, post_id)
         if post is None or not caller.sees(post.community):
-            raise NotFoundError("no post has this id")
+            raise NotFoundError(_NO_POST)
         if not post.author:
             return post
         now = datetime.now(UTC)
@@ -24,7 +27,9 @@ def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) 
     return replace(post, standing=standing)
 
 
-def visible(revision: StoredRevision | None, caller: Grant, noun: str = "post") -> StoredRevision:
+def visible(
+    revision: StoredRevision | None, caller: Grant, missing: str = _NO_POST
+) -> StoredRevision:
     if revision is None or not caller.sees(revision.community):
-        raise NotFoundError(f"no {noun} has this id")
+        raise NotFoundError(missing)
     return revision

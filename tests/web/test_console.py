@@ -4,21 +4,14 @@ import csv
 import io
 import re
 from pathlib import Path
-from string import Formatter
 
 import pytest
 from fastapi.testclient import TestClient
 
-from moderation import Action
 from moderation.domain.callers import CallerKind, Grant, Role
-from moderation.domain.deliveries import Task
-from moderation.domain.review.audit import Event
-from moderation.domain.review.cases import CaseKind
 from moderation.service.accounts import access, sign_in
-from moderation.web import console
 from moderation.web.app import create_app
 from moderation.web.console.app import ROUTERS
-from moderation.web.console.wording import Wording
 from tests.support.acts import drain, read, reviewer, revision_id, send
 from tests.support.samples import INSULT
 
@@ -146,9 +139,7 @@ def test_a_stale_decision_is_refused_and_its_note_kept(visitor, database, lenien
 
 
 @ON_SQLITE
-@pytest.mark.parametrize(
-    "path", ["/cases/99999999999999999999", "/posts?before=x", "/?action=x", "/audit?before=-1"]
-)
+@pytest.mark.parametrize("path", ["/posts?before=x", "/?action=x", "/audit?before=-1"])
 def test_a_bad_address_gets_a_page_with_its_cause(visitor, database, path):
     join(visitor, database, "mo")
     answer = visitor.get(path)
@@ -173,17 +164,17 @@ def test_the_export_holds_no_formula(visitor, database):
         assert not any(cell.lstrip().startswith(tuple("=+-@＝")) for cell in cells)
 
 
-def test_the_chinese_wording_is_whole_and_has_nothing_left_over():
-    folder, chinese = Path(console.__file__).parent, Wording("zh").chinese
-    templates = "".join(path.read_text("utf-8") for path in folder.glob("templates/*"))
-    needed = {*re.findall(r'\b(?:t|chip)\("([^"]+)"', templates)}
-    needed |= {*Action, *CaseKind, *Role, *Event, *Task}
-    assert needed <= chinese.keys()
-    source = "".join(path.read_text("utf-8") for path in folder.parents[1].rglob("*.py"))
-    unused = [text for text in chinese.keys() - needed if f'"{text}"' not in templates + source]
-    assert unused == ["Not Found"]  # the framework's
-
-    def names(text):
-        return {name for _, name, _, _ in Formatter().parse(text) if name}
-
-    assert all(names(english) == names(translated) for english, translated in chinese.items())
+@ON_SQLITE
+@pytest.mark.parametrize(
+    ("path", "chinese"),
+    [
+        ("/cases/99999999999999999999", "页面不存在"),
+        ("/nowhere", "页面不存在"),
+        ("/next", "此地址只接收表单"),
+        ("/posts?before=x", "before：应为整数"),
+    ],
+)
+def test_the_frameworks_refusals_are_in_chinese_too(visitor, database, path, chinese):
+    join(visitor, database, "mo")
+    visitor.client.headers["Accept-Language"] = "zh-CN"
+    assert chinese in visitor.get(path).text

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from moderation.domain.callers import Caller, CallerKind, Grant
 from moderation.domain.errors import ConflictError, InputError, NotFoundError
+from moderation.domain.messages import Message
 from moderation.domain.posts import MAX_NAME_CHARACTERS, storable
 from moderation.domain.review.audit import Entry, Event
 from moderation.store import audit
@@ -26,11 +27,13 @@ def admit(
     db: Transaction, kind: CallerKind, name: str, grant: Grant, secret_hash: str, actor: str
 ) -> Caller:
     if not (name.strip() and name.isprintable() and len(name) <= MAX_NAME_CHARACTERS):
-        raise InputError(f"a name should be 1 to {MAX_NAME_CHARACTERS} printable characters")
+        raise InputError(
+            Message("a name should be 1 to %(n)s printable characters", n=MAX_NAME_CHARACTERS)
+        )
     now = datetime.now(UTC)
     caller = callers.add_caller(db, kind, name, grant, secret_hash, now)
     if caller is None:
-        raise ConflictError("a key or user with this name exists: choose another name")
+        raise ConflictError(Message("a key or user with this name exists: choose another name"))
     detail = f"{kind} {name}: {described(grant)}"
     audit.record(db, Entry(at=now, actor=actor, event=Event.CREATE, detail=detail))
     return caller
@@ -55,7 +58,9 @@ def revoke(database: Database, kind: CallerKind, name: str, actor: str = "") -> 
     with database.writing() as db:
         now = datetime.now(UTC)
         if not callers.revoke(db, kind, storable(name), now):
-            raise NotFoundError(f"no {kind} is named {name!r}")
+            raise NotFoundError(
+                Message("no %(kind)s is named %(name)s", kind=Message(kind), name=repr(name))
+            )
         detail = f"{kind} {name}"
         audit.record(db, Entry(at=now, actor=actor, event=Event.REVOKE, detail=detail))
 

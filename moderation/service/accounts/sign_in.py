@@ -12,6 +12,7 @@ from argon2.exceptions import VerificationError
 
 from moderation.domain.callers import Caller, CallerKind, Grant, Role
 from moderation.domain.errors import ForbiddenError, InputError, NotFoundError, TooSoonError
+from moderation.domain.messages import Message
 from moderation.domain.review.audit import Entry, Event
 from moderation.service.accounts.access import admit, described, hashed
 from moderation.store import audit
@@ -24,7 +25,7 @@ _INVITATION_LENGTH = timedelta(days=2)
 _FREE_ATTEMPTS = 5
 _LONGEST_WAIT = timedelta(minutes=5)
 _ATTEMPTS_KEPT = timedelta(days=1)
-_LAPSED = "this link has been used or has expired: ask an admin for another"
+_LAPSED = Message("this link has been used or has expired: ask an admin for another")
 
 _passwords = PasswordHasher()
 # A hash takes 64 MB and a core, which a crowd of guesses must not take from judging.
@@ -34,7 +35,7 @@ _one_hash = threading.Lock()
 def invite(database: Database, grant: Grant, by: Caller | None = None) -> str:
     """The token of a link that makes one user."""
     if grant.role is Role.PLATFORM:
-        raise InputError("a user is a moderator or an admin; a platform gets a key")
+        raise InputError(Message("a user is a moderator or an admin; a platform gets a key"))
     with database.writing() as db:
         actor, now = by.name if by else "", datetime.now(UTC)
         entry = Entry(at=now, actor=actor, event=Event.INVITE, detail=described(grant))
@@ -62,7 +63,9 @@ def join(database: Database, token: str, name: str, password: str) -> str:
     """Use up an invitation; returns the new user's session token."""
     invited_as(database, token)
     if len(password) < SHORTEST_PASSWORD:
-        raise InputError(f"a password should have at least {SHORTEST_PASSWORD} characters")
+        raise InputError(
+            Message("a password should have at least %(n)s characters", n=SHORTEST_PASSWORD)
+        )
     with _one_hash:
         password_hash = _passwords.hash(password)
     with database.writing() as db:
@@ -81,7 +84,7 @@ def sign_in(database: Database, name: str, password: str) -> str:
     with _one_hash, suppress(VerificationError):
         right = _passwords.verify(password_hash or _nobodys_hash(), password)
     if not (user and right):
-        raise ForbiddenError("the name or the password is wrong")
+        raise ForbiddenError(Message("the name or the password is wrong"))
     with database.writing() as db:
         sessions.set_attempts(db, hashed(name), 0, datetime.now(UTC))
         return _session(db, user)
@@ -106,7 +109,9 @@ def _count_attempt(db: Transaction, name: str) -> None:
         wait = min(timedelta(seconds=5 * 2 ** min(attempts - _FREE_ATTEMPTS, 10)), _LONGEST_WAIT)
         if latest + wait > now:
             seconds = math.ceil((latest + wait - now).total_seconds())
-            raise TooSoonError("too many wrong passwords: wait a little and try again", seconds)
+            raise TooSoonError(
+                Message("too many wrong passwords: wait a little and try again"), seconds
+            )
     sessions.set_attempts(db, hashed(name), attempts + 1, now)
 
 

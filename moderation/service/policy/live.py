@@ -8,6 +8,7 @@ from pathlib import Path
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import ConfigError
+from moderation.domain.messages import message_of
 from moderation.domain.policy import Policy
 from moderation.service.models.live import ActiveModels, LiveModels
 from moderation.settings import config_path, parse_settings, read_text
@@ -53,7 +54,7 @@ class LivePolicy:
         try:
             return read_text(self.path) if self.path else None, None
         except ConfigError as error:
-            return None, str(error)
+            return None, message_of(error)
 
     def _adopt(self, text: str | None, problem: str | None) -> None:
         policy = self._policy
@@ -63,7 +64,7 @@ class LivePolicy:
                 self._vet(saved)
                 policy = saved
         except ConfigError as error:
-            problem = str(error)
+            problem = message_of(error)
         with self._database.writing() as db:
             if problem:
                 # This process may never have seen the last good file.

@@ -58,7 +58,11 @@ class Review:
     def decide_case(self, case_id: str, choice: Choice, seen: int | None = None) -> Decision:
         with self._database.writing() as db:
             now = datetime.now(UTC)
-            post = visible(history.revision_of_case(db, case_id), self._moderator, "case")
+            post = visible(
+                history.revision_of_case(db, case_id),
+                self._moderator,
+                Message("no case has this id"),
+            )
             case = self._locked(db, [post], now)[post]
             self._require_current(case, seen)
             self._close(db, post, case, choice, now)
@@ -95,7 +99,7 @@ class Review:
             now, until = self._claim_time()
             decided = cases.last_decided(db, self._moderator, now - _UNDO_WINDOW)
             if revision_id not in (post.id for post in decided.values()):
-                raise ConflictError("this decision can no longer be undone")
+                raise ConflictError(Message("this decision can no longer be undone"))
             locked = self._locked(db, list(decided.values()), now)
             for decision_id, post in decided.items():
                 if locked[post].decision_id == decision_id:
@@ -141,15 +145,17 @@ class Review:
     def _objection(self, case: CaseState, seen: int | None) -> Exception | None:
         """A decided case can be decided again only by someone who has seen that it is."""
         if case.edited:
-            return ConflictError("the post has been edited since, and its new text is judged anew")
+            return ConflictError(
+                Message("the post has been edited since, and its new text is judged anew")
+            )
         if case.status is CaseStatus.DECIDED and seen != case.version:
-            return ConflictError("this case has been decided already")
+            return ConflictError(Message("this case has been decided already"))
         if case.holder not in (None, self._moderator.id):
-            return ConflictError("another moderator has claimed this case")
+            return ConflictError(Message("another moderator has claimed this case"))
         if seen is not None and seen != case.version:
-            return ConflictError("this case has changed since you opened it")
+            return ConflictError(Message("this case has changed since you opened it"))
         if case.escalated and self._moderator.role is not Role.ADMIN:
-            return ForbiddenError("this case has been escalated to the admins")
+            return ForbiddenError(Message("this case has been escalated to the admins"))
         return None
 
     def _close(

@@ -1,8 +1,11 @@
 """Assemble the console, which answers in pages where the API answers in JSON."""
 
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
+from moderation.domain.messages import Message
+from moderation.domain.validation import describe_errors
 from moderation.web.console.pages import (
     account,
     audit,
@@ -22,6 +25,12 @@ ROUTERS = [
     part.router
     for part in (account, listings, cases, audit, dashboard, policy, model, connections, people)
 ]
+# In place of the framework's own words.
+_BY_STATUS = {
+    400: Message("the form could not be read"),
+    404: Message("there is no such page"),
+    405: Message("this address takes a form, and has no page of its own"),
+}
 
 
 def create_console() -> FastAPI:
@@ -31,13 +40,26 @@ def create_console() -> FastAPI:
         app.include_router(router)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     answer_refusals(app, _refusal_page)
+    app.add_exception_handler(RequestValidationError, _invalid)
     app.add_exception_handler(SignInNeededError, _to_sign_in)
     return app
 
 
 def _refusal_page(request: Request, refusal: Refusal) -> Response:
     pages: Pages = request.app.state.pages
+    if not isinstance(refusal.detail, Message):
+        refusal = refusal._replace(detail=_BY_STATUS.get(refusal.status, refusal.detail))
     return pages.render(request, "refused", refusal)
+
+
+def _invalid(request: Request, error: Exception) -> Response:
+    """A field is named as the address or the form names it, without the part of the request."""
+    assert isinstance(error, RequestValidationError)
+    faults = error.errors()
+    if any(fault["loc"][0] == "path" for fault in faults):
+        return _refusal_page(request, Refusal(404, ""))
+    named = [fault | {"loc": fault["loc"][1:2]} for fault in faults]
+    return _refusal_page(request, Refusal(422, describe_errors(named)))
 
 
 def _to_sign_in(request: Request, _: Exception) -> Response:

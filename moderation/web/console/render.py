@@ -12,15 +12,16 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from moderation.detect.resolved import NEVER
 from moderation.domain.callers import Role
+from moderation.domain.messages import N_, translated
 from moderation.domain.posts import MAX_NAME_CHARACTERS
 from moderation.domain.review.cases import MAX_NOTE_CHARACTERS, CaseKind
 from moderation.domain.verdicts import Action
 from moderation.text.shown import safe_to_show
 from moderation.web.console import display
+from moderation.web.console.catalogue import LANGUAGES, translations
 from moderation.web.console.categories import CategoryNames
 from moderation.web.console.preferences import Preferences
 from moderation.web.console.visitors import HOME, SESSION_COOKIE, form_token, new_token, set_cookie
-from moderation.web.console.wording import Wording
 from moderation.web.refusals import Refusal
 
 HEADERS = {
@@ -45,8 +46,7 @@ def redirect(path: str, query: Mapping[str, object] | None = None) -> Response:
 
 class Pages:
     def __init__(self) -> None:
-        self._wording = {language: Wording(language) for language in ("en", "zh")}
-        self._templates = {language: _environment(each) for language, each in self._wording.items()}
+        self._templates = {language: _environment(language) for language in LANGUAGES}
 
     def render(
         self, request: Request, name: str, refusal: Refusal | None = None, **values: Any
@@ -58,7 +58,7 @@ class Pages:
             categories=CategoryNames(
                 lambda: request.state.running.live.moderator().categories,
                 preferences.language,
-                self._wording[preferences.language].say,
+                translations(preferences.language).gettext,
             ),
             page=name,
             here=f"{request.url.path}?{request.url.query}".removesuffix("?"),
@@ -76,7 +76,7 @@ class Pages:
         return response
 
 
-def _environment(wording: Wording) -> jinja2.Environment:
+def _environment(language: str) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -85,10 +85,17 @@ def _environment(wording: Wording) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
     )
+    catalogue = translations(language)
+    environment.install_gettext_translations(catalogue, newstyle=True)  # type: ignore[attr-defined]
+    # `_` returns markup, which is printed as it is: give it a user's words through this filter.
+    environment.filters.update(shown=safe_to_show)
     environment.filters.update(marked=display.marked, share=display.share, figure=display.figure)
     environment.globals.update(
-        t=wording.say,
+        N_=N_,
+        name_of=catalogue.gettext,
+        say=partial(translated, gettext=catalogue.gettext),
         link=link,
         Action=Action,
         NEVER=NEVER,

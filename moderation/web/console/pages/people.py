@@ -7,6 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from moderation.domain.bodies import Name, Note
 from moderation.domain.callers import CallerKind, Grant, Role
 from moderation.domain.errors import ConflictError
+from moderation.domain.messages import Message
 from moderation.service.accounts import access
 from moderation.service.accounts.sign_in import invite
 from moderation.web.console.forms import Fields
@@ -55,7 +56,7 @@ def admit(
 @router.post("/people/revoke")
 def revoke(form: Annotated[Revocation, Form()], admin: AdminOfAll, service: Service) -> Response:
     if form.caller == admin.id:
-        raise ConflictError("ask another admin to revoke you")
+        raise ConflictError(Message("ask another admin to revoke you"))
     for caller in access.list_callers(service.database, form.kind):
         if caller.id == form.caller:
             access.revoke(service.database, caller.kind, caller.name, admin.name)

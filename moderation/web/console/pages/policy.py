@@ -9,6 +9,7 @@ from pydantic import Field
 from moderation.detect.resolved import unassessed
 from moderation.domain.callers import Caller
 from moderation.domain.errors import ConfigError
+from moderation.domain.messages import Message, message_of
 from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS
 from moderation.service.policy.backtest import backtest
 from moderation.service.policy.suggest import Goal
@@ -47,10 +48,10 @@ def try_policy(
     moderator = service.live.moderator()
     shown = {"form": form, **_in_force(service, admin)}
     try:
-        candidate = parse_settings(form.text, "the candidate").policy
+        candidate = parse_settings(form.text, Message("the candidate")).policy
         moderator.vet(candidate)
     except ConfigError as error:
-        return render("policy", Refusal(422, str(error)), result=None, **shown)
+        return render("policy", Refusal(422, message_of(error)), result=None, **shown)
     percent = form.false_flags_percent
     result = backtest(
         service.database,
