@@ -41,6 +41,10 @@ class StoreError(ModerationError):
     """The database cannot be used at the moment."""
 
 
+class BacklogFullError(TooSoonError, StoreError):
+    """Too many posts wait. An adapter outwaits it as it does a database that is down."""
+
+
 def cause_of(error: BaseException) -> str:
     """Safe to show: a library's own message can hold a post, or an address with a token in it."""
     return str(error) if isinstance(error, ModerationError) else type(error).__name__

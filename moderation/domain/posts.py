@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from moderation.domain.categories import Traits
+from moderation.domain.platforms import Reference
 from moderation.domain.review.cases import CaseKind, Decision, Outcome
 from moderation.domain.verdicts import Action, Verdict
 
@@ -44,12 +45,22 @@ def case_for(verdict: Verdict, *, sampled: bool) -> CaseKind | None:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class Origin:
+    """The event by which a post came from a platform."""
+
+    connection: str
+    reference: Reference
+    stamp: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Submission:
     text: str
     external_id: str | None = None
     community: str = ""
     channel: str = ""
     author: str | None = None
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

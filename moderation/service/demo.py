@@ -4,6 +4,7 @@ import tomllib
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from random import Random
+from typing import Any
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.callers import Grant, Role
@@ -34,7 +35,7 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
     )
     sampling = Policy(sample=0.15)
 
-    def post(community: str, text: str, at: datetime, policy: Policy, **fields: str) -> str:
+    def post(community: str, text: str, at: datetime, policy: Policy, **fields: Any) -> str:
         own = samples[community]
         fields = {"author": rng.choice(own["authors"]), "channel": own["channel"], **fields}
         with database.writing() as db:

@@ -49,7 +49,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
                 stack.enter_context(running(expire, _RETENTION_SWEEP_SECONDS))
             if inlet:
                 stack.enter_context(inlet.open(intake))
-            await stack.enter_async_context(connected(connections, live, wake))
+            await stack.enter_async_context(connected(connections, live, intake))
             yield {
                 "running": AppState(
                     settings=settings,

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import entry_points
 from typing import Any
 
+from moderation.domain.callers import Grant, Role
 from moderation.domain.deliveries import Task
 from moderation.domain.errors import ConfigError, InputError, ModerationError, cause_of
 from moderation.domain.platforms import (
@@ -21,7 +22,8 @@ from moderation.domain.platforms import (
 from moderation.extras import needing
 from moderation.service.deliver.dispatcher import LANES, Dispatcher
 from moderation.service.policy.live import LivePolicy
-from moderation.service.submit.intake import submit_messages
+from moderation.service.submit.intake import Intake
+from moderation.service.submit.messages import submissions
 from moderation.settings import Settings, validated
 from moderation.store.database import Database
 
@@ -60,10 +62,10 @@ class PlatformConnection:
         self.unread = 0  # messages with no text that we can read, since the start
         self._settings = settings
         self._database = database
-        self._wake: Callable[[], None] = lambda: None
+        self._intake: Intake  # from the start on
 
-    def start(self, live: LivePolicy, wake: Callable[[], None]) -> list[asyncio.Task[None]]:
-        self._wake = wake
+    def start(self, live: LivePolicy, intake: Intake) -> list[asyncio.Task[None]]:
+        self._intake = intake
         dispatcher = Dispatcher(
             name=self.name,
             adapter=self.adapter,
@@ -88,10 +90,9 @@ class PlatformConnection:
         self.problem = None
         readable = [each for each in messages if each.text.strip()]
         self.unread += len(messages) - len(readable)
-        if readable:
-            arguments = (self._database, self.name, self.community, readable)
-            await asyncio.to_thread(submit_messages, *arguments)
-            self._wake()
+        posts = [post for each in readable for post in submissions(each, self.name, self.community)]
+        if posts:
+            await asyncio.to_thread(self._intake.submit, Grant(role=Role.PLATFORM), posts)
 
     async def _listen(self) -> None:
         """A refusal ends it: asking again and again can get a token or an address banned."""
@@ -120,9 +121,9 @@ class PlatformConnection:
 
 @asynccontextmanager
 async def connected(
-    connections: Mapping[str, PlatformConnection], live: LivePolicy, wake: Callable[[], None]
+    connections: Mapping[str, PlatformConnection], live: LivePolicy, intake: Intake
 ) -> AsyncIterator[None]:
-    tasks = [task for connection in connections.values() for task in connection.start(live, wake)]
+    tasks = [task for connection in connections.values() for task in connection.start(live, intake)]
     try:
         yield
     finally:

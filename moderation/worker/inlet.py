@@ -4,39 +4,43 @@ import base64
 import json
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial
 
-import redis
-from kombu.entity import Queue
-from kombu.messaging import Consumer, Producer
 from pydantic import ValidationError
 
 from moderation.domain.bodies import NewPost
 from moderation.domain.callers import Grant, Role
-from moderation.domain.errors import ConfigError, cause_of
+from moderation.domain.errors import BacklogFullError, ConfigError, cause_of
+from moderation.domain.posts import Submission
 from moderation.domain.validation import describe_errors
 from moderation.service.submit.intake import Intake
 from moderation.settings import Settings
 from moderation.worker.broker import WAKE_UPS, celery_app
+from moderation.worker.inlet_queues import Done, Queues, opened
 
-_AT_ONCE = 200
 _LONGEST_MESSAGE = 1 << 20
-_LOCK_SECONDS = 45
 _IDLE_SECONDS = 0.05
-_Store = Callable[[Sequence[bytes]], list[str]]
+_SENDER = Grant(role=Role.PLATFORM)
 
 logger = logging.getLogger(__name__)
 
 
 class Inlet:
+    """A community whose backlog is full waits in a queue aside, so that it holds up no other."""
+
     def __init__(self, settings: Settings) -> None:
         if not (settings.inlet and settings.broker_url):
             raise ConfigError("inlet: it needs a broker; set MODERATION_BROKER_URL")
         if settings.inlet == WAKE_UPS:
             raise ConfigError(f"inlet: {WAKE_UPS!r} is the workers' own queue; name another")
-        self._name, self._dead = settings.inlet, f"{settings.inlet}.dead"
+        self._name = settings.inlet
+        self._dead, self._held = f"{self._name}.dead", f"{self._name}.held"
+        # Their new posts go behind those that are held, or an edit could overtake its post.
+        self._held_communities: set[str] = set()
         self._url = settings.broker_url.get_secret_value()
         self._retry_seconds = settings.queue.sweep_seconds
         self._app = celery_app(settings)
@@ -53,70 +57,73 @@ class Inlet:
             thread.join()
 
     def _run(self, intake: Intake, stopping: threading.Event) -> None:
-        take = self._from_rabbitmq if self._url.startswith("amqp") else self._from_redis
         while not stopping.is_set():
             try:
-                take(lambda bodies: self._store(bodies, intake), stopping)
+                with opened(self._app, self._url, self._name, (self._held, self._dead)) as queues:
+                    self._take(queues, intake, stopping)
             except Exception as error:
                 logger.warning("the inlet waits: %s", cause_of(error))
                 stopping.wait(self._retry_seconds)
 
-    def _from_rabbitmq(self, store: _Store, stopping: threading.Event) -> None:
-        messages: list[Any] = []
-        with self._app.connection_for_write() as connection:
-            channel = connection.ensure_connection(max_retries=0).channel()
-            Queue(self._dead)(channel).declare()
-            consumer = Consumer(
-                channel,
-                [Queue(self._name)],
-                on_message=messages.append,
-                prefetch_count=_AT_ONCE,
-            )
-            consumer.consume()
-            while not stopping.is_set():
-                with suppress(TimeoutError):
-                    while len(messages) < _AT_ONCE:
-                        connection.drain_events(timeout=0.001 if messages else _IDLE_SECONDS)
-                taken, messages[:] = messages[:], []
-                for letter in store([message.body for message in taken]):
-                    Producer(channel).publish(
-                        letter, routing_key=self._dead, content_type="application/json"
-                    )
-                if taken:
-                    taken[-1].ack(multiple=True)
+    def _take(self, queues: Queues, intake: Intake, stopping: threading.Event) -> None:
+        retry_at = 0.0
+        while not stopping.is_set():
+            moved = False
+            if time.monotonic() >= retry_at:
+                held = queues.take(self._held, partial(self._sort, intake, were_held=True))
+                if not held:
+                    self._held_communities.clear()
+                if not (moved := any(held)):
+                    retry_at = time.monotonic() + self._retry_seconds
+            if not (queues.take(self._name, partial(self._sort, intake, were_held=False)) or moved):
+                stopping.wait(_IDLE_SECONDS)
 
-    def _from_redis(self, store: _Store, stopping: threading.Event) -> None:
-        """kombu cannot read a list of plain JSON, and forgets what it has popped if it crashes."""
-        with redis.Redis.from_url(self._url, socket_timeout=5) as client:
-            while not stopping.is_set():
-                if not client.exists(self._name):
-                    stopping.wait(_IDLE_SECONDS)
-                    continue
-                with client.lock(f"{self._name}.lock", _LOCK_SECONDS, blocking_timeout=5) as lock:
-                    bodies: Any = client.lrange(self._name, -_AT_ONCE, -1)
-                    letters = store(bodies[::-1])
-                    lock.reacquire()
-                    with client.pipeline() as both:
-                        for letter in letters:
-                            both.lpush(self._dead, letter)
-                        for body in bodies:
-                            both.lrem(self._name, -1, body)
-                        both.execute()
+    def _sort(
+        self, intake: Intake, bodies: Sequence[bytes], *, were_held: bool
+    ) -> list[Done | None]:
+        read = list(map(_read, bodies))
+        waiting = set() if were_held else self._held_communities
+        posts = [p for p in read if isinstance(p, Submission) and p.community not in waiting]
+        refused = waiting | _submit(intake, posts)
+        self._held_communities |= refused
+        if malformed := sum(isinstance(each, str) for each in read):
+            logger.warning("%d malformed messages go to %s", malformed, self._dead)
 
-    def _store(self, bodies: Sequence[bytes], intake: Intake) -> list[str]:
-        """Returns a dead letter for each malformed message."""
-        posts, letters = [], []
-        for body in bodies:
-            try:
-                posts.append(_parsed(body).submission())
-            except ValidationError as error:
-                letters.append(_letter(body, describe_errors(error.errors())))
-            except (ValueError, RecursionError):
-                letters.append(_letter(body, "it is not JSON in UTF-8, of at most 1 MB"))
-        intake.submit(Grant(role=Role.PLATFORM), posts)
-        if letters:
-            logger.warning("%d malformed messages go to %s", len(letters), self._dead)
-        return letters
+        def sorted_as(body: bytes, post: Submission | str) -> Done | None:
+            if isinstance(post, str):
+                return Done(self._dead, _letter(body, post))
+            if post.community not in refused:
+                return Done()
+            return None if were_held else Done(self._held, body)
+
+        return list(map(sorted_as, bodies, read))
+
+
+def _submit(intake: Intake, posts: Sequence[Submission]) -> set[str]:
+    """Returns the communities whose posts were refused."""
+    with suppress(BacklogFullError):
+        intake.submit(_SENDER, posts)
+        return set()
+    by_community: defaultdict[str, list[Submission]] = defaultdict(list)
+    for post in posts:
+        by_community[post.community].append(post)
+    refused = set()
+    for community, own in by_community.items():
+        try:
+            intake.submit(_SENDER, own)
+        except BacklogFullError:
+            refused.add(community)
+    return refused
+
+
+def _read(body: bytes) -> Submission | str:
+    """The post, or why the message holds none."""
+    try:
+        return _parsed(body).submission()
+    except ValidationError as error:
+        return describe_errors(error.errors())
+    except (ValueError, RecursionError):
+        return "it is not JSON in UTF-8, of at most 1 MB"
 
 
 def _parsed(body: bytes) -> NewPost:

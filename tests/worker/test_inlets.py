@@ -13,6 +13,7 @@ from standardwebhooks import Webhook
 from moderation.domain.errors import ConfigError, StoreError
 from moderation.domain.review.cases import Choice, Outcome
 from moderation.service.review.actions import Review
+from moderation.service.submit import limits
 from moderation.service.submit.intake import Intake
 from moderation.settings import Settings
 from moderation.store.database import Database
@@ -113,3 +114,39 @@ def test_the_broker_gives_up_a_message_only_once_it_is_stored(broker, caplog):
         ["not JSON", '{"txet": "typo"}'],
     )
     assert "txet: unknown key" in letters[1]["cause"]
+
+
+@pytest.mark.parametrize("broker", [servers.redis, servers.rabbitmq], ids=["redis", "rabbitmq"])
+def test_a_flooded_community_waits_in_order_and_holds_up_no_other(broker, lenient, monkeypatch):
+    monkeypatch.setattr(limits, "_RECOUNT_SECONDS", -1)
+    flood = [{"text": f"edit {n}", "community": "loud", "external_id": "1"} for n in range(250)]
+    with broker() as url, kombu.Connection(url) as connection:
+        settings = Settings(
+            broker_url=url, inlet="posts", queue={"sweep_seconds": 0.1, "backlog": 8}
+        )
+        kombu.Queue("posts")(connection.default_channel).declare()
+        for body in [*flood, {"text": HARMLESS, "community": "quiet"}]:
+            kombu.Producer(connection.default_channel).publish(body, "posts")
+        with closing(Database(settings)) as database:
+            acts.send(database, *["waiting"] * 4, community="loud")
+            with Inlet(settings).open(Intake(database, settings, lambda: None)):
+                servers.eventually(lambda: HARMLESS in texts(database))
+            assert len(texts(database)) == 5
+
+            def all_stored():
+                acts.drain(database, lenient)
+                return len(texts(database)) >= 255
+
+            with Inlet(settings).open(Intake(database, settings, lambda: None)):
+                servers.eventually(all_stored)
+            assert texts(database)[5:] == [post["text"] for post in flood]
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_connection_is_held_to_the_backlog_like_any_sender(database, lenient):
+    own = {"platform": "webhook", "secret": NEW}
+    asleep = f"redis://127.0.0.1:{servers.free_port()}"
+    settings = Settings(connections={"ours": own}, broker_url=asleep, queue={"backlog": 4})
+    with serving(settings, database, lenient) as client:
+        answers = [post(client, NEW, f"key {n}", text=HARMLESS).status_code for n in range(3)]
+    assert (answers, len(texts(database))) == ([204, 204, 429], 2)

@@ -1,18 +1,15 @@
-"""Accept posts: store them, and only then wake a worker."""
+"""The one intake, for the API, connections and the inlet: store posts, then wake a worker."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from moderation.domain.callers import Grant
 from moderation.domain.errors import ForbiddenError, TooSoonError
-from moderation.domain.platforms import Message
-from moderation.domain.posts import MAX_POST_CHARACTERS, Submission, storable
+from moderation.domain.posts import Submission
 from moderation.service.submit.limits import Backlog
 from moderation.settings import Settings
 from moderation.store.database import Database
-from moderation.store.submit.origins import note_origin
-from moderation.store.submit.posts import add_posts, id_of
+from moderation.store.submit.posts import add_posts
 
 
 class Intake:
@@ -51,26 +48,3 @@ class Intake:
             ids = add_posts(db, posts, datetime.now(UTC))
         self._wake()
         return ids
-
-
-def submit_messages(
-    database: Database, name: str, community: str, messages: Sequence[Message]
-) -> None:
-    """From a connection, where a text past the limit cannot be refused: it becomes several."""
-    for message in messages:
-        whole = Submission(
-            text=storable(message.text),
-            external_id=message.id and storable(message.id),
-            community=community,
-            channel=storable(message.channel),
-            author=message.author and storable(message.author),
-        )
-        with database.writing() as db:
-            for start in range(0, len(whole.text), MAX_POST_CHARACTERS):
-                post = replace(
-                    whole,
-                    text=whole.text[start : start + MAX_POST_CHARACTERS],
-                    external_id=f"{whole.external_id} {start}" if start else whole.external_id,
-                )
-                if not message.reference or note_origin(db, name, id_of(post), message):
-                    add_posts(db, [post], datetime.now(UTC))

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from moderation.domain.callers import Caller
-from moderation.domain.errors import TooSoonError
+from moderation.domain.errors import BacklogFullError, TooSoonError
 from moderation.domain.posts import Submission
 from moderation.store.database import Database
 from moderation.store.judge import judge_queue
@@ -55,6 +55,6 @@ class Backlog:
                 self._total, self._counted_at = self._waiting.total(), time.monotonic()
             if any(self._waiting[post.community] >= self._most - self._total for post in posts):
                 message = "too many posts are waiting to be judged; none of these was stored"
-                raise TooSoonError(message, _RETRY_SECONDS)
+                raise BacklogFullError(message, _RETRY_SECONDS)
             self._waiting.update(post.community for post in posts)
             self._total += len(posts)

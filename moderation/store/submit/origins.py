@@ -5,26 +5,36 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from moderation.domain.platforms import Message, Reference
+from moderation.domain.platforms import Reference
+from moderation.domain.posts import Origin, Submission
 from moderation.store.clauses import insert
 from moderation.store.schema import origins
 
 
-def note_origin(db: sa.Connection, name: str, post_id: str, message: Message) -> bool:
-    """Whether the message is its post's latest state. It holds off others until the commit."""
+def without_outdated(
+    db: sa.Connection, posts: Sequence[tuple[str, Submission]]
+) -> list[tuple[str, Submission]]:
+    """Note each post's origin, by its id, and leave out any that a later edit has overtaken."""
     if db.dialect.name == "postgresql":
-        db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(post_id))))
+        # Others are held off until the commit. All lock in one order, so that two cannot deadlock.
+        for post_id in sorted({post_id for post_id, post in posts if post.origin}):
+            db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtext(post_id))))
+    return [(at, post) for at, post in posts if not post.origin or _note(db, at, post.origin)]
+
+
+def _note(db: sa.Connection, post_id: str, origin: Origin) -> bool:
+    """Whether it is the post's latest state."""
     latest = db.scalar(sa.select(sa.func.max(origins.c.stamp)).where(origins.c.post_id == post_id))
-    is_latest = latest is None or message.stamp >= latest
-    reference = json.dumps(message.reference, sort_keys=True)
+    is_latest = latest is None or origin.stamp >= latest
+    reference = json.dumps(origin.reference, sort_keys=True)
     add = insert(db, origins).values(
-        post_id=post_id, reference=reference, connection=name, stamp=message.stamp
+        post_id=post_id, reference=reference, connection=origin.connection, stamp=origin.stamp
     )
     db.execute(
         add.on_conflict_do_update(
             index_elements=origins.primary_key,
-            set_={"stamp": message.stamp},
-            where=origins.c.stamp < message.stamp,
+            set_={"stamp": origin.stamp},
+            where=origins.c.stamp < origin.stamp,
         )
     )
     return is_latest

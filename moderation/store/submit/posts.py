@@ -13,6 +13,7 @@ from moderation.domain.posts import PostStatus, Submission
 from moderation.domain.review.cases import CaseStatus
 from moderation.store.clauses import insert
 from moderation.store.schema import cases, posts, revisions
+from moderation.store.submit.origins import without_outdated
 
 _Latest = tuple[int, str | None, str | None]  # a revision's number, text and author
 
@@ -20,11 +21,11 @@ _Latest = tuple[int, str | None, str | None]  # a revision's number, text and au
 def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> list[str]:
     """The posts' ids. A text that repeats a post's latest one adds nothing; another is an edit."""
     ids = [id_of(post) for post in batch]
-    firsts = dict(zip(ids[::-1], batch[::-1], strict=True))
-    known = _create_missing(db, firsts)
+    current = without_outdated(db, list(zip(ids, batch, strict=True)))
+    known = _create_missing(db, dict(reversed(current)))
     latest = _lock_latest(db, known) if known else {}
     added, edited = [], {}
-    for post_id, post in zip(ids, batch, strict=True):
+    for post_id, post in current:
         number, text, author = latest.get(post_id, (0, None, post.author))
         if text != post.text:
             latest[post_id] = number + 1, post.text, author
