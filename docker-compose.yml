@@ -1,4 +1,4 @@
-# Set POSTGRES_PASSWORD in .env: letters and digits, as it goes into a URL. See docs/operations.md.
+# Set POSTGRES_PASSWORD in .env: letters and digits, as it goes into a URL. See docs/how-to/deploy.md.
 x-moderation: &moderation
   build: .
   restart: unless-stopped
