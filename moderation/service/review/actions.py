@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from moderation.domain.callers import Caller, Role
+from moderation.domain.categories import Categories
 from moderation.domain.deliveries import Task
-from moderation.domain.errors import ConflictError, ForbiddenError
-from moderation.domain.posts import Case, StoredRevision, stands_against
+from moderation.domain.errors import ConflictError, ForbiddenError, InputError
+from moderation.domain.messages import Message
+from moderation.domain.posts import Case, StoredRevision, earns_strike, stands_against
 from moderation.domain.review.audit import Entry, Event
 from moderation.domain.review.cases import (
     CaseKind,
@@ -32,10 +34,13 @@ _UNDO_WINDOW = timedelta(hours=1)
 class Review:
     """One moderator's acts. `seen` is a case's version when they looked at it."""
 
-    def __init__(self, database: Database, moderator: Caller, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, moderator: Caller, settings: Settings, categories: Categories
+    ) -> None:
         self._database = database
         self._moderator = moderator
         self._settings = settings
+        self._categories = categories
 
     def claim(self) -> Case | None:
         with self._database.writing() as db:
@@ -53,7 +58,11 @@ class Review:
     def decide_case(self, case_id: str, choice: Choice, seen: int | None = None) -> Decision:
         with self._database.writing() as db:
             now = datetime.now(UTC)
-            post = visible(history.revision_of_case(db, case_id), self._moderator, "case")
+            post = visible(
+                history.revision_of_case(db, case_id),
+                self._moderator,
+                Message("no case has this id"),
+            )
             case = self._locked(db, [post], now)[post]
             self._require_current(case, seen)
             self._close(db, post, case, choice, now)
@@ -90,7 +99,7 @@ class Review:
             now, until = self._claim_time()
             decided = cases.last_decided(db, self._moderator, now - _UNDO_WINDOW)
             if revision_id not in (post.id for post in decided.values()):
-                raise ConflictError("this decision can no longer be undone")
+                raise ConflictError(Message("this decision can no longer be undone"))
             locked = self._locked(db, list(decided.values()), now)
             for decision_id, post in decided.items():
                 if locked[post].decision_id == decision_id:
@@ -136,20 +145,25 @@ class Review:
     def _objection(self, case: CaseState, seen: int | None) -> Exception | None:
         """A decided case can be decided again only by someone who has seen that it is."""
         if case.edited:
-            return ConflictError("the post has been edited since, and its new text is judged anew")
+            return ConflictError(
+                Message("the post has been edited since, and its new text is judged anew")
+            )
         if case.status is CaseStatus.DECIDED and seen != case.version:
-            return ConflictError("this case has been decided already")
+            return ConflictError(Message("this case has been decided already"))
         if case.holder not in (None, self._moderator.id):
-            return ConflictError("another moderator has claimed this case")
+            return ConflictError(Message("another moderator has claimed this case"))
         if seen is not None and seen != case.version:
-            return ConflictError("this case has changed since you opened it")
+            return ConflictError(Message("this case has changed since you opened it"))
         if case.escalated and self._moderator.role is not Role.ADMIN:
-            return ForbiddenError("this case has been escalated to the admins")
+            return ForbiddenError(Message("this case has been escalated to the admins"))
         return None
 
     def _close(
         self, db: Transaction, post: StoredRevision, case: CaseState, choice: Choice, now: datetime
     ) -> None:
+        if choice.category is not None and choice.category not in self._categories:
+            known = ", ".join(self._categories)
+            raise InputError(Message("the category should be one of %(known)s", known=known))
         cases.close(db, case, choice, self._moderator, now)
         self._follow(db, post, choice.outcome, now)
         detail = ": ".join(filter(None, (choice.category, choice.note)))
@@ -166,11 +180,12 @@ class Review:
         """Bring the memory, strikes and platforms in line with the decision in force."""
         verdict = history.find_verdict(db, post.id)
         remember(db, post, verdict, outcome)
-        if stands_against(outcome, verdict):
+        corrected = self._categories.get(history.corrected_category(db, post.id) or "")
+        if earns_strike(outcome, verdict, corrected):
             strikes.strike(db, [post], now)
-            sanction(db, [post], now + timedelta(seconds=self._settings.review.undo_seconds))
         else:
             strikes.lift(db, post)
-            sanction(db, [post], now)
             reconsider_mutes(db, post, now)
+        wait = self._settings.review.undo_seconds if stands_against(outcome, verdict) else 0
+        sanction(db, [post], now + timedelta(seconds=wait))
         announce(db, self._settings, Task.DECISION, [post], now)

@@ -10,15 +10,18 @@ import jinja2
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from moderation.detect.resolved import NEVER
 from moderation.domain.callers import Role
+from moderation.domain.messages import N_, translated
 from moderation.domain.posts import MAX_NAME_CHARACTERS
 from moderation.domain.review.cases import MAX_NOTE_CHARACTERS, CaseKind
-from moderation.domain.verdicts import Action, Category
+from moderation.domain.verdicts import Action
 from moderation.text.shown import safe_to_show
 from moderation.web.console import display
+from moderation.web.console.catalogue import LANGUAGES, translations
+from moderation.web.console.categories import CategoryNames
 from moderation.web.console.preferences import Preferences
 from moderation.web.console.visitors import HOME, SESSION_COOKIE, form_token, new_token, set_cookie
-from moderation.web.console.wording import Wording
 from moderation.web.refusals import Refusal
 
 HEADERS = {
@@ -43,15 +46,20 @@ def redirect(path: str, query: Mapping[str, object] | None = None) -> Response:
 
 class Pages:
     def __init__(self) -> None:
-        self._templates = {language: _environment(language) for language in ("en", "zh")}
+        self._templates = {language: _environment(language) for language in LANGUAGES}
 
     def render(
         self, request: Request, name: str, refusal: Refusal | None = None, **values: Any
     ) -> Response:
         preferences = Preferences.of(request)
         cookie = request.cookies.get(SESSION_COOKIE) or new_token()
-        page = self._templates[preferences.language].get_template(f"{name}.html")
-        html = page.render(
+        templates = self._templates[preferences.language]
+        html = templates.get_template(f"{name}.html").render(
+            categories=CategoryNames(
+                lambda: request.state.running.live.moderator().categories,
+                preferences.language,
+                translations(preferences.language).gettext,
+            ),
             page=name,
             here=f"{request.url.path}?{request.url.query}".removesuffix("?"),
             user=getattr(request.state, "user", None),
@@ -77,15 +85,20 @@ def _environment(language: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        extensions=["jinja2.ext.i18n"],
     )
-    wording = Wording(language)
-    environment.tests["worded"] = wording.knows
+    catalogue = translations(language)
+    environment.install_gettext_translations(catalogue, newstyle=True)  # type: ignore[attr-defined]
+    # `_` returns markup, which is printed as it is: give it a user's words through this filter.
+    environment.filters.update(shown=safe_to_show)
     environment.filters.update(marked=display.marked, share=display.share, figure=display.figure)
     environment.globals.update(
-        t=wording.say,
+        N_=N_,
+        name_of=catalogue.gettext,
+        say=partial(translated, gettext=catalogue.gettext),
         link=link,
         Action=Action,
-        Category=Category,
+        NEVER=NEVER,
         CaseKind=CaseKind,
         Role=Role,
         MAX_NAME=MAX_NAME_CHARACTERS,
