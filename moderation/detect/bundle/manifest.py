@@ -4,10 +4,9 @@ from pydantic import BaseModel, Field, JsonValue
 
 from moderation.detect.runtime import Floats
 from moderation.domain.categories import Bilingual, CategoryName, Traits
-from moderation.domain.verdicts import Category, Language
+from moderation.domain.verdicts import Language
 
 FORMAT = 4  # 3 did not name its categories, and 2 had no correction
-HEADS = ("harmful", *map(str, Category))
 
 _FORMAT_3_FIELDS = {"format", "files", "calibration", "cascade"}
 FORMAT_3_CATEGORIES = {
