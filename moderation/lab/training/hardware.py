@@ -6,13 +6,16 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader
+from tqdm import tqdm
 
 Arrays = Sequence[NDArray[Any]]
 Job = Callable[[], object]
+AT_ONCE = {"cpu": 3_000, "cuda": 60_000}  # characters or pieces, in a batch that is only read
 _forked_jobs: list[Job] = []
 
 
@@ -45,6 +48,21 @@ def side_by_side(jobs: Sequence[Job]) -> None:
 def _run_forked(job: int) -> None:
     torch.set_num_threads(1)
     _forked_jobs[job]()
+
+
+@torch.no_grad()
+def infer(
+    network: torch.nn.Module, batches: Sequence[list[int]], encode: Callable[[list[int]], Arrays]
+) -> NDArray[np.float32]:
+    """The network's output for each text, in the order of the indices that `batches` share out."""
+    network.to(device()).eval()
+    encoded = fed(lambda step: encode(batches[step]), range(len(batches)))
+    with half_precision():
+        outputs = [
+            network(*tensors).float().cpu()
+            for tensors in tqdm(encoded, "labelling", len(batches), mininterval=2)
+        ]
+    return torch.cat(outputs).numpy()[np.argsort(np.concatenate(batches))]
 
 
 def fed(prepare: Callable[[Any], Arrays], steps: range) -> Iterator[list[Tensor]]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from moderation.detect.bundle import names
 from moderation.detect.bundle.folder import Bundle
@@ -20,7 +19,7 @@ from moderation.files.rows import read_rows
 from moderation.lab.training.data.corpus import gather, source_name
 from moderation.lab.training.data.dictionary import chinese_words
 from moderation.lab.training.data.distil import new_texts, taught, words_of
-from moderation.lab.training.data.examples import Example, as_text, draw, kept_for_good
+from moderation.lab.training.data.examples import Example, draw, kept_for_good
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.hardware import fed, side_by_side
@@ -150,12 +149,12 @@ class Training:
 
     def consult(self, teacher: Teacher, network: TeacherNetwork) -> None:
         for language in teacher.languages:
-            self._record_opinions(self._name(teacher), language, network.label)
+            self._record_opinions(self._name(teacher), language, network.opinions)
 
     def ask_parent(self, language: Language) -> None:
         """It is a teacher too, so that what it knows is not forgotten."""
         assert isinstance(self.setup, InheritedSetup)
-        self._record_opinions("parent", language, self.setup.opinions)
+        self._record_opinions("parent", language, partial(self.setup.opinions, language))
 
     def train_second_opinion(self, language: Language) -> None:
         settings, examples = self.recipe.second_opinions[language], self._taught(language)
@@ -192,10 +191,7 @@ class Training:
         export_classifier(network, self.out)
 
     def _record_opinions(self, name: str, language: Language, label: Labeller) -> None:
-        def opinions() -> NDArray[np.float32]:
-            return label([as_text(example.words) for example in self.to_label(language)])
-
-        cached(self.work / f"{name}-{language}.npy", opinions)
+        cached(self.work / f"{name}-{language}.npy", lambda: label(self.to_label(language)))
 
     def _opinion_files(self, language: Language) -> list[Path]:
         teachers = [self._name(each) for each in self.recipe.teachers if language in each.languages]

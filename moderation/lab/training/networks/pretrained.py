@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
 from moderation.detect.bundle.names import second_opinion_files
+from moderation.detect.classify.second_opinion import to_pieces
+from moderation.detect.windows import by_length
 from moderation.domain.verdicts import Language
 from moderation.lab.training.data.material import keys_of
 from moderation.lab.training.data.word_counts import pronunciations
+from moderation.lab.training.hardware import AT_ONCE, device, infer
 from moderation.lab.training.networks.export import export
 from moderation.lab.training.recipe import Pretrained
 from moderation.text.words import is_han
@@ -52,6 +56,20 @@ class SecondOpinionNetwork(nn.Module):
         attention = (self.attend(hidden) + padding[..., None]).softmax(1)
         logits: Tensor = self.head((attention * hidden).sum(1))
         return logits
+
+    def read(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
+        """Logits for undisguised words. In batches, it is three times as fast as when served."""
+        pieces = [to_pieces(self.tokenizer, keys, [False] * len(keys)) for keys in texts]
+        batches = list(by_length([each.shape[1] for each in pieces], AT_ONCE[device().type]))
+        return infer(self, batches, lambda batch: list(padded([pieces[at] for at in batch])))
+
+
+def padded(texts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
+    """The results of `to_pieces` as one batch of pieces and one of marks."""
+    batch = np.zeros((2, len(texts), max(text.shape[1] for text in texts)), np.int64)
+    for row, text in enumerate(texts):
+        batch[:, row, : text.shape[1]] = text
+    return batch
 
 
 def first_layers(settings: Pretrained, outputs: int) -> SecondOpinionNetwork:

@@ -5,24 +5,21 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from tqdm import tqdm
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from moderation.detect.runtime import sigmoid
 from moderation.detect.windows import by_length
 from moderation.lab.training.data.corpus import Sources
 from moderation.lab.training.data.examples import Example, as_text, targets_of
-from moderation.lab.training.hardware import Arrays, device, fed, half_precision
+from moderation.lab.training.hardware import AT_ONCE, Arrays, device, infer
 from moderation.lab.training.networks import losses
 from moderation.lab.training.networks.pretrained import MOST_PIECES
 from moderation.lab.training.stages.fit import Lesson, most_pieces
 from moderation.text.words import is_han
 
-Labeller = Callable[[Sequence[str]], NDArray[np.float32]]  # texts in, logits out
-_CHARACTERS_AT_ONCE = {"cpu": 4_000, "cuda": 60_000}
+Labeller = Callable[[Sequence[Example]], NDArray[np.float32]]  # it gives logits
 # Our names for Detoxify's outputs: toxic, severe_toxic, obscene, threat, insult, identity_hate.
 _DETOXIFY = ("harmful", "severe", "profanity", "threat", "abuse", "hate")
 
@@ -50,19 +47,12 @@ class TeacherNetwork(nn.Module):
 
         return Lesson(show, losses.teacher)
 
-    @torch.no_grad()
+    def opinions(self, examples: Sequence[Example]) -> NDArray[np.float32]:
+        return self.label([as_text(example.words) for example in examples])
+
     def label(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        self.to(device()).eval()
-        lengths = [len(text) + 4 for text in texts]
-        batches = list(by_length(lengths, _CHARACTERS_AT_ONCE[device().type]))
-        encoded = fed(
-            lambda step: self._encode([texts[at] for at in batches[step]]), range(len(batches))
-        )
-        logits = np.empty((len(texts), self.model.num_labels), np.float32)
-        with half_precision():
-            for tensors, batch in zip(encoded, tqdm(batches, "labelling"), strict=True):
-                logits[batch] = self(*tensors).float().cpu().numpy()
-        return logits
+        batches = list(by_length([len(text) + 4 for text in texts], AT_ONCE[device().type]))
+        return infer(self, batches, lambda batch: self._encode([texts[at] for at in batch]))
 
     def _encode(self, texts: list[str], longest: int = MOST_PIECES) -> Arrays:
         encoded = self.tokenizer(texts, padding=True, truncation=True, max_length=longest)

@@ -9,26 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
-from tqdm import tqdm
 
 from moderation.detect.bundle import names
 from moderation.detect.bundle.folder import Bundle
-from moderation.detect.bundle.manifest import Calibration
 from moderation.detect.bundle.vocabulary import RESERVED, UNKNOWN, Vocabulary
-from moderation.detect.model import Model
-from moderation.detect.windows import by_length
+from moderation.detect.classify.classifier import Classifier
 from moderation.domain.verdicts import Language
+from moderation.lab.training.data.examples import Example
 from moderation.lab.training.data.word_counts import extend_vocabulary
 from moderation.lab.training.networks.encoders import Encoder
 from moderation.lab.training.networks.fast import ClassifierNetwork, RestorerNetwork
 from moderation.lab.training.networks.pretrained import SecondOpinionNetwork
 from moderation.lab.training.networks.reload import StoredNetwork
 from moderation.lab.training.stages.setup import TrainingSetup
-from moderation.settings import DetectorSettings
 
-# The parent's fast network alone is trusted only with texts that it finds plainly harmless.
-_TEACHING_DOUBT = (0.02, 1 - 1e-9)
-_CHARACTERS_A_JOB = 4096
+_PLAINLY_HARMLESS = -3.5  # a logit below which the parent's fast network is trusted alone
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,22 +58,21 @@ class InheritedSetup(TrainingSetup):
         weights, tokenizer = names.second_opinion_files(language)
         return self._stored(weights).second_opinion(self.parent.read(tokenizer), self.outputs)
 
-    def opinions(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def opinions(self, language: Language, examples: Sequence[Example]) -> NDArray[np.float32]:
         """The parent's logits, uncalibrated like a teacher's; NaN for a category that it lacks."""
-        manifest = self.parent.manifest
-        raw = {
-            "calibration": dict.fromkeys(manifest.calibration, Calibration()),
-            "cascade": manifest.cascade.model_copy(update={"doubt": _TEACHING_DOUBT}),
-        }
-        teacher = Bundle(self.parent.folder, manifest.model_copy(update=raw))
-        model = Model(teacher, DetectorSettings())
-        logits = np.full((len(texts), self.outputs), np.nan, np.float32)
-        for job in tqdm(list(by_length(list(map(len, texts)), _CHARACTERS_A_JOB)), "parent"):
-            restored = model.restorer.restore([texts[at] for at in job])
-            for at, windows in zip(job, model.classifier.assess(restored), strict=True):
-                for window in windows[:1]:
-                    logits[at, : len(window.logits)] = window.logits
-        return logits
+        manifest, texts = self.parent.manifest, [[w.key for w in e.words] for e in examples]
+        logits, _ = Classifier(self.parent, self.parent.readings().vocabulary).read(texts)
+        heads = len(manifest.heads)
+        if names.second_opinion_files(language)[0] in manifest.files:
+            [doubtful] = np.nonzero(logits[:, 0] > _PLAINLY_HARMLESS)
+            second = self.second_opinion_network(language).read([texts[at] for at in doubtful])
+            share = manifest.cascade.second_opinion_share
+            logits[doubtful] += share * (second[:, :heads] - logits[doubtful])
+        if correction := self.parent.correction():
+            for keys, row in zip(texts, logits, strict=True):
+                row += correction.shift(keys, language, row)[0]
+        lacking = (0, self.outputs - heads)
+        return np.pad(logits, ((0, 0), lacking), constant_values=np.nan).astype(np.float32)
 
     @cached_property
     def _first_vectors(self) -> tuple[Tensor, Tensor]:

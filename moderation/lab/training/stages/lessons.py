@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from moderation.detect.bundle.vocabulary import UNKNOWN, Ids
@@ -20,6 +19,7 @@ from moderation.lab.training.data.examples import Example, as_text, targets_of, 
 from moderation.lab.training.data.material import Lexicon, decoration
 from moderation.lab.training.hardware import Arrays
 from moderation.lab.training.networks import losses
+from moderation.lab.training.networks.pretrained import padded
 from moderation.lab.training.stages.fit import Lesson, most_pieces
 from moderation.text.words import is_han
 
@@ -92,7 +92,7 @@ class Lessons:
             else:
                 texts = [_half_restored(text, rng) for text in shown]
             longest = most_pieces(batch) + _FILLER
-            pieces, marks = _padded([to_pieces(tokenizer, *text)[:, :longest] for text in texts])
+            pieces, marks = padded([to_pieces(tokenizer, *text)[:, :longest] for text in texts])
             return pieces, marks, targets_of(batch), np.array(rows)
 
         return Lesson(show, losses.second_opinion)
@@ -144,14 +144,6 @@ class Lessons:
                 answer = words.index(wanted) if wanted in words else KEEP
             answers.append(answer)
         return answers
-
-
-def _padded(texts: Sequence[NDArray[np.int64]]) -> NDArray[np.int64]:
-    """The results of `to_pieces` as one batch of pieces and one of marks."""
-    batch = np.zeros((2, len(texts), max(text.shape[1] for text in texts)), np.int64)
-    for row, text in enumerate(texts):
-        batch[:, row, : text.shape[1]] = text
-    return batch
 
 
 def _half_restored(text: Disguised, rng: Random) -> tuple[list[str], list[bool]]:
