@@ -11,16 +11,6 @@ from moderation.domain.reasons import Reason
 DENIED_PHRASE, NEAR_COPY = "denied-phrase", "near-copy"
 
 
-class Category(StrEnum):
-    ABUSE = "abuse"
-    HATE = "hate"
-    THREAT = "threat"
-    PROFANITY = "profanity"
-    SEXUAL = "sexual"
-    SPAM = "spam"
-    GAMBLING = "gambling"
-
-
 class Action(StrEnum):
     ALLOW = "allow"
     REVIEW = "review"

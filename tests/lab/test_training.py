@@ -126,6 +126,7 @@ def test_training_goes_on_from_a_bundle_and_adds_a_category():
     }
     recipe = tomllib.loads(SHIPPED_RECIPE.read_text("utf-8"))
     recipe["continued"] |= changes
+    del recipe["categories"]
     Path("recipe.toml").write_text(tomli_w.dumps(recipe), "utf-8")
     options = ["--from", "shipped", "--recipe", "recipe.toml", "--out", "out"]
     subprocess.run([*MODERATION, "train", "ours.jsonl", *options], check=True)
