@@ -221,7 +221,10 @@ def test_teachers_fill_unknown_labels_and_are_drawn_towards_known_ones():
 def test_of_one_rows_disguises_only_the_worst_is_learnt_from():
     logits = torch.tensor([[3.0], [-2.0], [1.0], [0.5]], requires_grad=True)
     rows, harmful = torch.tensor([0, 0, 0, 1]), torch.ones(2, 1)
-    losses.second_opinion(lambda *_: logits, None, None, harmful, rows).backward()
+    pieces = torch.arange(1, 5)[:, None]
+    losses.second_opinion(
+        lambda own, _: logits[own[:, 0] - 1], pieces, pieces, harmful, rows
+    ).backward()
     assert logits.grad.flatten().ne(0).tolist() == [False, True, False, True]
 
 

@@ -50,8 +50,17 @@ def classifier(
 def second_opinion(
     network: nn.Module, pieces: Tensor, marks: Tensor, targets: Tensor, rows: Tensor
 ) -> Tensor:
-    losses = _by_text(network(pieces, marks), targets[rows], _TEMPERATURE)
-    return _worst(losses, rows, len(targets)) / 32
+    # Disguises lengthen some texts, and on a CPU padding the others would take half of the time.
+    lengths = (pieces != 0).sum(1)
+    cuts = [round(share * len(lengths)) for share in (0.55, 0.88)]
+    parts = lengths.argsort().tensor_split([] if pieces.is_cuda else cuts)
+    logits = [
+        network(pieces[part, :longest], marks[part, :longest])
+        for part in parts
+        for longest in lengths[part[-1:]].tolist()
+    ]
+    rows = rows[torch.cat(parts)]
+    return _worst(_by_text(torch.cat(logits), targets[rows], _TEMPERATURE), rows, len(targets)) / 32
 
 
 def _by_text(logits: Tensor, targets: Tensor, temperature: float = 1) -> Tensor:
