@@ -1,6 +1,7 @@
 """`moderation check`."""
 
-import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import tee
 from pathlib import Path
 from typing import Annotated
@@ -10,14 +11,18 @@ import typer
 from moderation.cli.file_options import Encoding, Format, TextColumn
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Verdict
-from moderation.files.records import Layout
+from moderation.files.records import Layout, Record
+from moderation.files.summary import Summary
 
 
 def check(
     texts: Annotated[list[str] | None, typer.Argument(help="The texts to judge.")] = None,
     file: Annotated[
         Path | None,
-        typer.Option(help="JSON Lines, CSV, TSV, xlsx, or one text a line; - is standard input."),
+        typer.Option(
+            help="JSON, CSV, TSV, xlsx, one text a line, or an export of Telegram, Discord or "
+            "Slack; - is standard input."
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a verdict.")] = False,
     out: Annotated[
@@ -32,9 +37,7 @@ def check(
     format: Format = None,
 ) -> None:
     """Judge texts, with no database or broker."""
-    from pydantic import TypeAdapter
-
-    from moderation.cli.display import show_verdict
+    from moderation.cli.display import show_json, show_summary, show_verdict
     from moderation.detect.moderator import Moderator
     from moderation.files.results import write_results
     from moderation.files.rows import read_posts
@@ -42,19 +45,33 @@ def check(
     if bool(texts) == bool(file):
         raise InputError("give either texts to judge or --file FILE")
     layout = Layout(text_column=text_column, encoding=encoding, format=format)
-    judged, shown = tee(
-        read_posts(file, layout) if file else ((t, {"text": t}) for t in texts or ())
+    posts = (
+        read_posts(file, layout) if file else ((t, Record("", {"text": t})) for t in texts or ())
     )
-    verdicts = Moderator().stream(
-        (text for text, _ in judged), community=community, channel=channel, author=author
-    )
-    results = zip(verdicts, shown, strict=True)
+    judge = partial(Moderator().stream, community=community, channel=channel, author=author)
+    summary = Summary()
+    results = _judged(posts, judge, summary)
     if out:
-        write_results(out, ((record, verdict) for verdict, (_, record) in results))
-        return
-    to_json = TypeAdapter(Verdict).dump_json
-    for verdict, (text, _) in results:
-        if as_json:
-            sys.stdout.buffer.write(to_json(verdict) + b"\n")
-        else:
-            show_verdict(text, verdict)
+        write_results(out, ((record.values, verdict) for _, record, verdict in results))
+    else:
+        for text, record, verdict in results:
+            message = record.values if record.from_chat else None
+            (show_json if as_json else show_verdict)(text, verdict, message)
+    if summary.actions or summary.unread:
+        show_summary(summary, to_stderr=as_json)
+
+
+def _judged(
+    posts: Iterable[tuple[str, Record]],
+    judge: Callable[[Iterable[str]], Iterable[Verdict]],
+    summary: Summary,
+) -> Iterator[tuple[str, Record, Verdict]]:
+    """A chat's message with no text is only counted: a picture is not clean for being unread."""
+    sent, kept = tee(posts)
+    for verdict, (text, record) in zip(judge(text for text, _ in sent), kept, strict=True):
+        if record.from_chat and not text:
+            summary.unread += 1
+            continue
+        if record.from_chat:
+            summary.add(record.values, verdict)
+        yield text, record, verdict

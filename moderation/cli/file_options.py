@@ -14,6 +14,7 @@ Encoding = Annotated[str, typer.Option(help="Such as gb18030 or utf-16.", rich_h
 Format = Annotated[
     str | None,
     typer.Option(
-        help="jsonl, csv, tsv, xlsx or txt, if the name does not tell.", rich_help_panel=_PANEL
+        help="json, jsonl, csv, tsv, xlsx, zip or txt, if the name does not tell.",
+        rich_help_panel=_PANEL,
     ),
 ]

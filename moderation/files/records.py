@@ -1,29 +1,36 @@
 """Stream a file's records, in whichever format its name says."""
 
-import csv
 import gzip
 import io
 import json
+import re
 import sys
-import warnings
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain, islice, zip_longest
-from pathlib import Path
-from typing import Any, TextIO
+from functools import partial
+from itertools import chain
+from pathlib import Path, PurePath
+from typing import IO, Any, NamedTuple, TextIO
 
 from moderation.domain.errors import InputError
+from moderation.files import chats, documents, tables
 
 STANDARD_INPUT = Path("-")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx")
-_TITLE_LINES = 30
-_SEPARATORS = {".csv": ",;\t|", ".tsv": "\t,;|"}
-
-Record = tuple[int, dict[str, Any]]  # its line, and its values by column
+SUFFIXES = (*JSON_SUFFIXES, *tables.SEPARATORS, ".xlsx")
+_FORMATS = (*SUFFIXES, ".zip", ".txt")
+_AS_JSON = "export the chat as JSON, or save it as a table"
+_UNREADABLE = {
+    **dict.fromkeys((".xls", ".xlsb", ".xlsm", ".ods", ".numbers"), "save it as .xlsx or .csv"),
+    **dict.fromkeys((".html", ".htm", ".mht", ".xml"), f"markup cannot be read: {_AS_JSON}"),
+    **dict.fromkeys((".doc", ".docx", ".rtf", ".pdf"), "save it as plain text, one post a line"),
+}
+_MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml)\b", re.IGNORECASE)
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*(?:"|$)|\s*\[\s*$')
+_SLACK_DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
+_CHUNK = 1 << 20  # characters: an export may be one line of any length
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +43,10 @@ class Layout:
     format: str | None = None  # a suffix, for a file whose name does not tell
 
 
-def plain(name: str) -> str:
-    return name.strip().lower()
+class Record(NamedTuple):
+    place: str  # for an error's message, as "line 3"
+    values: Mapping[str, Any]  # by column
+    from_chat: bool = False  # then the values are a `ChatMessage`
 
 
 def suffix_of(path: Path) -> str:
@@ -45,24 +54,9 @@ def suffix_of(path: Path) -> str:
 
 
 def read_records(path: Path, layout: Layout) -> Iterator[Record]:
-    """Blank lines and empty rows are no records."""
-    suffix = f".{plain(layout.format).lstrip('.')}" if layout.format else suffix_of(path)
+    """Blank lines, empty rows and a chat platform's own notices are no records."""
     try:
-        if suffix in (".xls", ".ods", ".numbers"):
-            raise InputError("save it as .xlsx or .csv")
-        if suffix == ".xlsx":
-            yield from _table(_sheet(path, layout), layout)
-            return
-        with _open(path, layout.encoding) as stream:
-            lines = chain([next(stream, "").removeprefix("\ufeff")], stream)
-            if suffix in _SEPARATORS:
-                yield from _table(_separated(lines, _SEPARATORS[suffix], layout), layout)
-                return
-            for number, line in enumerate(lines, start=1):
-                if line.strip() and suffix in JSON_SUFFIXES:
-                    yield number, _object(line, number)
-                elif line.strip():
-                    yield number, {layout.text_column: line.rstrip("\r\n")}
+        yield from _records(path, _format_of(path, layout), layout)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except UnicodeError:
@@ -74,6 +68,31 @@ def read_records(path: Path, layout: Layout) -> Iterator[Record]:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
+def _format_of(path: Path, layout: Layout) -> str:
+    if layout.format is None:
+        if advice := _UNREADABLE.get(suffix_of(path)):
+            raise InputError(advice)
+        return suffix_of(path)
+    if (named := f".{tables.plain(layout.format).lstrip('.')}") not in _FORMATS:
+        raise InputError(f"--format should be one of {', '.join(each[1:] for each in _FORMATS)}")
+    return named
+
+
+def _records(path: Path, suffix: str, layout: Layout) -> Iterator[Record]:
+    if path.is_dir():
+        files = {file.relative_to(path): partial(file.open, "rb") for file in path.rglob("*.json")}
+        yield from _exports(files, path.resolve().name, layout)
+    elif suffix == ".zip":
+        with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:
+            members = {Path(name): partial(archive.open, name) for name in archive.namelist()}
+            yield from _exports(members, "", layout)
+    elif suffix == ".xlsx":
+        yield from _table(tables.sheet_rows(path, layout.text_column), layout)
+    else:
+        with _open(path, layout.encoding) as stream:
+            yield from _text(stream, suffix, _slack_channel(path.absolute()), layout)
+
+
 def _open(path: Path, encoding: str) -> TextIO:
     if path == STANDARD_INPUT:
         return open(sys.stdin.fileno(), encoding=encoding, newline="", closefd=False)
@@ -82,89 +101,90 @@ def _open(path: Path, encoding: str) -> TextIO:
     return path.open(encoding=encoding, newline="")
 
 
-def _object(line: str, number: int) -> dict[str, Any]:
+def _exports(
+    files: Mapping[Path, Callable[[], IO[Any]]], folder: str, layout: Layout
+) -> Iterator[Record]:
+    """Slack's has a file for each channel and day. The others keep only media in folders."""
+    named = [name for name in files if name.suffix == ".json" and not name.name.startswith(".")]
+    top = min((len(name.parts) for name in named), default=0)
+    days = [name for name in named if _SLACK_DAY.fullmatch(name.name)]
+    if not (chosen := days or [name for name in named if len(name.parts) == top]):
+        raise InputError(f"it holds no .json file: {_AS_JSON}")
+    for name in sorted(chosen):
+        with io.TextIOWrapper(files[name](), layout.encoding, newline="") as stream:
+            try:
+                for record in _text(stream, ".json", _slack_channel(folder / name), layout):
+                    yield record._replace(place=f"{name}: {record.place}")
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from None
+
+
+def _slack_channel(path: PurePath) -> str:
+    return path.parent.name if _SLACK_DAY.fullmatch(path.name) else ""
+
+
+def _text(stream: TextIO, suffix: str, channel: str, layout: Layout) -> Iterator[Record]:
+    blank, first = 0, stream.readline(_CHUNK).removeprefix("\ufeff")
+    while first.isspace():
+        blank, first = blank + 1, stream.readline(_CHUNK)
+    if "\0" in first[:2]:  # UTF-16 with no byte order mark
+        raise UnicodeError
+    if layout.format is None and _MARKUP.match(first):
+        raise InputError(_UNREADABLE[".html"])
+    if suffix in JSON_SUFFIXES and _starts_a_document(first, suffix):
+        yield from _document(
+            chain([first], iter(partial(stream.read, _CHUNK), "")), channel, layout
+        )
+        return
+    first += "" if first.endswith(("\r", "\n")) else stream.readline()
+    lines = chain(["\n"] * blank, [first], stream)
+    filled = ((f"line {at}", line) for at, line in enumerate(lines, start=1) if line.strip())
+    if separators := tables.SEPARATORS.get(suffix):
+        yield from _table(tables.separated_rows(lines, separators, layout.text_column), layout)
+    elif suffix in JSON_SUFFIXES:
+        for place, line in filled:
+            if (values := _object(line)) is None:
+                raise InputError(f"{place}: each line should be one JSON object")
+            yield Record(place, values)
+    elif layout.format is None and _JSON.match(first):
+        raise InputError("it looks like JSON: name --format json, or txt for one text a line")
+    else:
+        for place, line in filled:
+            yield Record(place, {layout.text_column: line.rstrip("\r\n")})
+
+
+def _starts_a_document(line: str, suffix: str) -> bool:
+    """Or else each line is an object, as some programs write into a .json file too."""
+    if suffix == ".json" and line.lstrip()[:1] in ("{", ""):
+        values = _object(line)
+        return values is None or not documents.HOLDERS.isdisjoint(values)
+    return line.lstrip().startswith("[")
+
+
+def _object(line: str) -> dict[str, Any] | None:
     try:
-        if isinstance(found := json.loads(line), dict):
-            return found
+        found = json.loads(line)
     except (ValueError, RecursionError):
-        pass
-    raise InputError(f"line {number}: each line should be one JSON object")
+        return None
+    return found if isinstance(found, dict) else None
 
 
-def _is_header(cells: Sequence[str], layout: Layout) -> bool:
-    return plain(layout.text_column) in map(plain, cells)
+def _document(chunks: Iterable[str], channel: str, layout: Layout) -> Iterator[Record]:
+    for number, (item, named) in enumerate(documents.read_items(chunks), start=1):
+        place = f"item {number}"
+        if not isinstance(item, dict):
+            yield Record(place, {layout.text_column: item})
+        elif (read := chats.reader_of(item)) is None:
+            yield Record(place, item)
+        else:
+            try:
+                message = read(item, named or channel)
+            except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+                raise InputError(f"{place}: it is no message as its platform exports one") from None
+            if message:
+                yield Record(place, message, from_chat=True)
 
 
-def _separated(
-    lines: Iterator[str], separators: str, layout: Layout
-) -> Iterator[tuple[int, list[str]]]:
-    """The separator is the one that parts the text column's name from the others."""
-    top = list(islice(lines, _TITLE_LINES))
-    number = 0
-    try:
-        fitting = (
-            (skipped, separator)
-            for skipped, line in enumerate(top)
-            for separator in separators
-            if _is_header(
-                next(csv.reader([line], delimiter=separator, skipinitialspace=True)), layout
-            )
-        )
-        skipped, separator = next(fitting, (0, separators[0]))
-        spaced = f"{separator} " in top[skipped]
-        reader = csv.reader(
-            chain(top[skipped:], lines), delimiter=separator, skipinitialspace=spaced, strict=True
-        )
-        number = skipped + 1
-        for cells in reader:
-            yield number, cells
-            number = skipped + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {number}: {error}; check its quotation marks") from None
-
-
-def _sheet(path: Path, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    import openpyxl
-    from openpyxl.utils.escape import unescape
-
-    # It warns of styles and extensions, which hold no rows.
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    with closing(book):
-
-        def rows(sheet: Any) -> Iterator[list[str]]:
-            sheet.reset_dimensions()  # some programs write wrong ones
-            for row in sheet.iter_rows(values_only=True):
-                yield ["" if value is None else unescape(str(value)) for value in row]
-
-        fitting = [
-            sheet
-            for sheet in book.worksheets
-            if any(_is_header(cells, layout) for cells in islice(rows(sheet), _TITLE_LINES))
-        ]
-        if len(fitting) > 1:
-            names = ", ".join(sheet.title for sheet in fitting)
-            raise InputError(f"several sheets have posts ({names}): save each as its own file")
-        yield from enumerate(rows((fitting or book.worksheets)[0]), start=1)
-
-
-def _table(rows: Iterable[tuple[int, list[str]]], layout: Layout) -> Iterator[Record]:
-    filled = ((number, cells) for number, cells in rows if any(map(str.strip, cells)))
-    header = next((c for _, c in islice(filled, _TITLE_LINES) if _is_header(c, layout)), None)
-    if header is None:
-        raise InputError(
-            f"no column is named {layout.text_column!r}: name the posts' column with --text-column"
-        )
-    while not header[-1].strip():
-        header.pop()
-    names = [name.strip() or f"column {place}" for place, name in enumerate(header, start=1)]
-    if twice := [name for name in names if list(map(plain, names)).count(plain(name)) > 1]:
-        raise InputError(f"two columns are named {twice[0]!r}")
-    for number, cells in filled:
-        if any(map(str.strip, cells[len(names) :])):
-            raise InputError(
-                f"line {number}: it has more cells than the header's {len(names)}; "
-                "a text that holds the separator needs quotation marks"
-            )
-        if cells[: len(header)] != header:  # files that were joined repeat it
-            yield number, dict(zip_longest(names, cells[: len(names)], fillvalue=""))
+def _table(rows: tables.Rows, layout: Layout) -> Iterator[Record]:
+    for number, values in tables.by_column(rows, layout.text_column):
+        yield Record(f"line {number}", values)

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,7 +16,7 @@ from moderation.files.records import JSON_SUFFIXES
 from moderation.files.rows import LABEL_PREFIX, Row
 from moderation.text.cells import escape_formula
 
-Results = Iterable[tuple[dict[str, Any], Verdict]]
+Results = Iterable[tuple[Mapping[str, Any], Verdict]]
 
 
 def write_results(path: Path, results: Results) -> None:
@@ -81,10 +81,10 @@ def _as_csv(stream: TextIO, results: Results) -> None:
         writer.writerow(_cell(row.get(name)) for name in names)
 
 
-def _beside(record: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
+def _beside(record: Mapping[str, Any], added: dict[str, Any]) -> dict[str, Any]:
     if taken := record.keys() & added.keys():
         raise InputError(f"the input has a column {min(taken)!r} already: rename it")
-    return record | added
+    return {**record, **added}
 
 
 def _cell(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,11 +13,12 @@ from moderation.domain.categories import CategoryName
 from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
 from moderation.domain.validation import describe_errors
-from moderation.files.records import Layout, plain, read_records
+from moderation.files.records import Layout, Record, read_records
+from moderation.files.tables import plain
 
 LABEL_PREFIX = "labels."
 _ALSO = {"是": "1", "否": "0"}
-_AS_A_SPREADSHEET_WRITES = re.compile(r"([01])[.,]0+(?:[eE]\+?0+)?")
+_AS_A_SPREADSHEET_WRITES = re.compile(r"([01])(?:[.,]0+)?(?:[eE][-+]?0+)?")
 
 
 def _label(value: object, as_boolean: ValidatorFunctionWrapHandler) -> Any:
@@ -34,7 +35,7 @@ def _label(value: object, as_boolean: ValidatorFunctionWrapHandler) -> Any:
 _Label = Annotated[bool, WrapValidator(_label)]
 
 
-class Row(BaseModel, frozen=True):
+class Row(BaseModel, frozen=True, coerce_numbers_to_str=True):
     """A text and what its source says of it. A missing label is unknown, not 0."""
 
     text: str = Field(max_length=MAX_POST_CHARACTERS)
@@ -48,8 +49,8 @@ def read_rows(
 ) -> Iterator[Row]:
     """A column `labels.NAME` labels any category. These and the shipped ones need no prefix."""
     layout, bare = layout or Layout(), {*shipped_categories(), *categories}
-    for number, record in read_records(path, layout):
-        given = _given(record)
+    for record in read_records(path, layout):
+        given = _given(record.values)
         nested = given.get("labels", {})
         columns = {
             name.removeprefix(LABEL_PREFIX): value
@@ -58,7 +59,7 @@ def read_rows(
         }
         yield _row(
             path,
-            number,
+            record,
             text=_text(record, layout),
             harmful=given.get(plain(layout.label_column)),
             labels=_given(nested) | columns if isinstance(nested, dict) else nested,
@@ -66,31 +67,31 @@ def read_rows(
         )
 
 
-def read_posts(path: Path, layout: Layout) -> Iterator[tuple[str, dict[str, Any]]]:
+def read_posts(path: Path, layout: Layout) -> Iterator[tuple[str, Record]]:
     """Each text with its whole record. Labels are not read, so no column can be a wrong one."""
-    for number, record in read_records(path, layout):
-        yield _row(path, number, text=_text(record, layout)).text, record
+    for record in read_records(path, layout):
+        yield _row(path, record, text=_text(record, layout)).text, record
 
 
-def _given(values: dict[str, Any]) -> dict[str, Any]:
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     """`Text` is `text`, and a null or an empty cell is a value that the row does not give."""
     return {plain(key): v for key, v in values.items() if v is not None and str(v).strip()}
 
 
-def _text(record: dict[str, Any], layout: Layout) -> Any:
-    wanted = plain(layout.text_column)
-    return next((_storable(value) for key, value in record.items() if plain(key) == wanted), None)
+def _text(record: Record, layout: Layout) -> Any:
+    wanted = "text" if record.from_chat else plain(layout.text_column)
+    return next((_storable(v) for key, v in record.values.items() if plain(key) == wanted), None)
 
 
 def _storable(value: Any) -> Any:
     return storable(value) if isinstance(value, str) else value
 
 
-def _row(path: Path, number: int, **fields: Any) -> Row:
+def _row(path: Path, record: Record, **fields: Any) -> Row:
     try:
         return Row(**{name: value for name, value in fields.items() if value is not None})
     except ValidationError as error:
-        raise InputError(f"{path}: line {number}: {describe_errors(error.errors())}") from None
+        raise InputError(f"{path}: {record.place}: {describe_errors(error.errors())}") from None
 
 
 def append_rows(path: Path, rows: Iterable[Row]) -> None:

@@ -42,9 +42,13 @@ def read(name, content, **layout):
             {"encoding": "gb18030", "text_column": "内容", "label_column": "违规"},
         ),
         ("a.csv", CLEAN.replace("1,1", "1.00E+00,１"), {}),
+        ("a.csv", CLEAN.replace("1,1", "1E+00,1e0"), {}),
+        ("a.json", json.dumps([row.model_dump() for row in ROWS], indent=2), {}),
+        ("a.jsonl", "\n" + json.dumps([row.model_dump() for row in ROWS]), {}),
+        ("a.json", "\n".join(row.model_dump_json() for row in ROWS), {}),
         ("a.txt", CLEAN.encode("utf-16"), {"encoding": "utf-16", "format": "csv"}),
     ],
-    ids=["clean", "spaced", "spreadsheet", "tabs", "chinese", "numbers", "named"],
+    ids=range(11),
 )
 def test_a_table_reads_the_same_however_it_is_saved(name, content, layout):
     assert read(name, content, **layout) == ROWS
@@ -82,18 +86,54 @@ def test_a_workbook_is_read_from_the_sheet_with_the_posts():
         ("a.csv", "text\n你好".encode("gb18030"), "not UTF-8.*--encoding"),
         ("a.xlsx", "text", "a.xlsx: .*not a zip"),
         ("a.xls", "text", "save it as .xlsx"),
+        ("a.csv", "id,type,content\n1,text,you stupid idiot\n2,image,x", "line 1 looks like the"),
+        ("a.csv", ",type,content\n\n0,text,you stupid idiot", "line 1 looks like the header"),
+        ("a.csv", "word\nred\nblue\ngreen\ntext\nlast", "line 1 looks like the header"),
+        ("a.tsv", 'text\n"one\ntwo"\nthree', "line 2: its quotation mark may join 2 lines"),
+        ("messages.html", "<div>hi</div>", "export the chat as JSON"),
+        ("a.txt", "\n<!DOCTYPE html>\n<p>hi</p>", "export the chat as JSON"),
+        ("a.txt", '{\n "name": "chat"', "looks like JSON: name --format json"),
+        ("a.txt", "hi\nthere".encode("utf-16-le"), "not UTF-8"),
+        ("a.json", '[{"text": "hi"}, {"text": "secret', "cut short, after 1 items$"),
+        ("a.json", '{\n"posts": []}', "no list of posts"),
+        ("a.json", '[{"text": "hi"}, {"body": "hi"}]', "item 2: text: Field required"),
+        ("a.json", "[" * 5000, "nested more than"),
+        ("a.jsonl", '{"text": true}', "line 1: text: Input should be a valid string"),
     ],
-    ids=range(8),
+    ids=range(21),
 )
 def test_what_cannot_be_read_is_named(name, content, cause):
     with pytest.raises(InputError, match=cause):
         read(name, content)
 
 
+def test_a_mistyped_format_is_refused():
+    with pytest.raises(InputError, match=r"--format should be one of .*csv"):
+        read("a.csv", CLEAN, format="cvs")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.tsv", 'id\ttext\n1\t"oh\n2\tfine\n3\tno"\n4\tend', ['"oh', "fine", 'no"', "end"]),
+        ("a.tsv", 'text\tid\n"so" he said\t1\n"open\t2\nend\t3', ['"so" he said', '"open', "end"]),
+        ("a.tsv", 'id\ttext\n1\t"two\n\nparts"\n2\tend', ["two\n\nparts", "end"]),
+        ("a.csv", "My posts\n\ntext\nhi", ["hi"]),
+        ("a.jsonl", '{"text": 666}', ["666"]),
+        ("a.json", '["hi", 666, "half \\ud83d"]', ["hi", "666", "half \ufffd"]),
+        ("a.json", '[{"type": "comment", "ts": 1, "user": "a", "text": "hi"}]', ["hi"]),
+        ("a.txt", "[doge] hi\n{not json}", ["[doge] hi", "{not json}"]),
+    ],
+    ids=range(8),
+)
+def test_every_text_is_read_as_it_was_written(name, content, texts):
+    assert [row.text for row in read(name, content)] == texts
+
+
 def test_results_stand_beside_the_inputs_columns(moderator):
     Path("in.csv").write_text("id;Text;spam\n007;=1+1;maybe\n")
     [(text, record)] = read_posts(Path("in.csv"), Layout())
-    results = [(record, *moderator.check([text]))]
+    results = [(record.values, *moderator.check([text]))]
     for name in ("out.csv", "out.jsonl"):
         write_results(Path(name), results)
     [row] = csv.DictReader(Path("out.csv").read_text("utf-8-sig").splitlines())
