@@ -1,6 +1,5 @@
 """ONNX Runtime, set up one way for every network."""
 
-import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -33,8 +32,15 @@ class Network:
         return list(self._session.run(None, {name: offered[name] for name in self._inputs}))
 
 
+def usable_cores() -> int:
+    """In a container, its quota and not the host's cores."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
 def thread_count(configured: int | None) -> int:
-    return configured or min(os.cpu_count() or 1, _MOST_THREADS)
+    return configured or min(usable_cores(), _MOST_THREADS)
 
 
 def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> list[Result]:

@@ -1,8 +1,12 @@
 """HTTP, a broker, a Celery worker and PostgreSQL, each a real process."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import kombu
+import psutil
 import pytest
 
 from moderation import Category
@@ -58,6 +62,32 @@ def test_posts_go_in_and_verdicts_and_a_case_come_out(broker, configure, capfd):
     logs = capfd.readouterr().err
     assert "Traceback" not in logs
     assert not any(secret in logs for secret in (*texts, "guest:guest"))
+
+
+def test_a_worker_judges_where_its_children_are_spawned(configure, monkeypatch, capfd):
+    """As on macOS and Windows."""
+    spawning = (
+        "import billiard; billiard.set_start_method('spawn'); import moderation.__main__ as m"
+    )
+    command = [sys.executable, "-c", f"{spawning}; m.main()", "worker", "--concurrency", "1"]
+    monkeypatch.setenv("MODERATION_LOG_FORMAT", "json")
+    with servers.redis() as url:
+        configure(url, sweep_seconds=1)
+        with service() as client, process(command) as worker:
+            assert judged(client, *send(client, [HARMLESS]))["verdict"]["action"] == "allow"
+            children = psutil.Process(worker.pid).children()
+            assert any("spawn_main" in " ".join(child.cmdline()) for child in children)
+    assert worker.returncode == 0
+    assert "Traceback" not in capfd.readouterr().err
+
+
+def test_threads_and_children_follow_the_cores_that_the_process_may_use():
+    one = str(min(os.sched_getaffinity(0)))
+    script = (
+        f"import os; os.sched_setaffinity(0, [{one}]); from moderation.detect import runtime; "
+        "print(runtime.usable_cores(), runtime.thread_count(None))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"1", b"1"]
 
 
 def test_wake_ups_do_not_pile_up_without_a_worker():

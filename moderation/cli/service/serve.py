@@ -5,6 +5,7 @@ import shlex
 import signal
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
@@ -100,7 +101,10 @@ def _welcome(database: "Database", address: str) -> None:
 
 def worker(
     concurrency: Annotated[
-        int | None, typer.Option(min=1, help="Processes to run; one a core by default.")
+        int | None,
+        typer.Option(
+            min=1, help="Processes to run; by default, one for each core that it may use."
+        ),
     ] = None,
     heartbeat: Annotated[
         Path | None, typer.Option(help="A file to touch at each sweep, for a health check.")
@@ -109,10 +113,12 @@ def worker(
     """Judge posts as a Celery worker. It needs MODERATION_BROKER_URL."""
     from moderation.settings import load_settings
     from moderation.worker.celery_worker import run_worker
+    from moderation.worker.child import Setup
 
     settings = load_settings()
-    set_up_logging(settings.log_format)
-    raise typer.Exit(run_worker(settings, concurrency, heartbeat))
+    setup = Setup(settings, start_logging=partial(set_up_logging, settings.log_format))
+    setup.start_logging()
+    raise typer.Exit(run_worker(setup, concurrency, heartbeat))
 
 
 def doctor() -> None:

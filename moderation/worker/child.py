@@ -1,0 +1,68 @@
+"""What each child of a worker does.
+
+Where children are spawned and not forked, as on macOS, they start with nothing but the Celery
+app's configuration. It names this module, and holds their `Setup`.
+"""
+
+import gc
+import logging
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+from celery import Celery, current_app, shared_task, signals
+
+from moderation.detect.moderator import Moderator
+from moderation.domain.errors import StoreError
+from moderation.service.judge.batch import Judge
+from moderation.service.policy.live import LivePolicy
+from moderation.settings import Settings
+from moderation.store.database import Database
+from moderation.worker.broker import JUDGE, wake
+
+_TASK_SECONDS = 1
+
+logger = logging.getLogger(__name__)
+
+
+class Setup(NamedTuple):
+    settings: Settings
+    start_logging: Callable[[], None]
+
+
+def configure(app: Celery, setup: Setup) -> None:
+    app.conf.update(imports=[__name__], moderation=setup)
+    app.set_current()
+
+
+@shared_task(name=JUDGE)  # type: ignore[untyped-decorator]
+def judge() -> None:
+    # A worker that is told to stop waits for its tasks. The call for help carries on the work.
+    until = time.monotonic() + _TASK_SECONDS
+    try:
+        while _own_judge().batch(partial(wake, current_app)) and time.monotonic() < until:
+            pass
+    except StoreError as error:
+        logger.error("%s; the next sweep tries again", error)
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _keep_our_logging(**_: object) -> None:
+    """A receiver for this signal stops Celery from setting up its own."""
+
+
+@signals.worker_process_init.connect  # type: ignore[untyped-decorator]
+def _start(**_: object) -> None:
+    current_app.conf.moderation.start_logging()
+    _own_judge()
+
+
+@cache
+def _own_judge() -> Judge:
+    """ONNX Runtime and database pools do not survive a fork, so each child makes its own."""
+    settings: Settings = current_app.conf.moderation.settings
+    database = Database(settings)
+    moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
+    gc.freeze()  # or each full collection would walk the model's tables again
+    return Judge(database, LivePolicy(moderator, database).active_models, settings)
