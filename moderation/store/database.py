@@ -3,34 +3,64 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from moderation.domain.errors import ConfigError, StoreError
 from moderation.settings import Settings, home
-from moderation.store.migrate import migrate
+from moderation.store import upgrade_copies
+from moderation.store.migrate import latest_schema, migrate, schema_of
 
 Transaction = sa.Connection  # for the layers above, which only pass it on
 _WAIT_SECONDS = 30
+_CHECKPOINT_SECONDS = 0.05
 _URL_FORMS = "database_url should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
 
 
-class Database:
-    """Opening it creates or upgrades the tables. Its pool does not survive a fork."""
+class Opening(Enum):
+    UPGRADING = auto()  # creates or upgrades the tables; the others change nothing
+    CURRENT = auto()  # only if it has this release's schema
+    AS_IT_IS = auto()  # with an older schema too, or with no tables
 
-    def __init__(self, settings: Settings) -> None:
-        url = _url(settings)
-        on_sqlite = url.get_backend_name() == "sqlite"
-        self._engine = _sqlite_engine(url) if on_sqlite else _postgresql_engine(url)
+
+class NoDatabaseError(StoreError):
+    def __init__(self, address: str) -> None:
+        super().__init__(
+            f"there is no database at {address}: correct MODERATION_HOME or "
+            "MODERATION_DATABASE_URL, or run `moderation serve` to make one"
+        )
+        self.address = address
+
+
+class Database:
+    """Its pool does not survive a fork."""
+
+    def __init__(self, settings: Settings, opening: Opening = Opening.UPGRADING) -> None:
+        url, upgrading = _url(settings), opening is Opening.UPGRADING
+        self.file = Path(str(url.database)) if url.get_backend_name() == "sqlite" else None
+        self.address = str(self.file or url.set(drivername="postgresql", query={}))  # no password
+        if self.file and not self.file.exists():
+            if not upgrading:
+                raise NoDatabaseError(self.address)
+            _create(self.file, with_folder=settings.database_url is None)
+        self._engine = _sqlite_engine(url, upgrading) if self.file else _postgresql_engine(url)
         # SQLite's waiting writers poll with growing sleeps; a lock hands over at once.
         self._one_writer: AbstractContextManager[Any] = (
-            threading.Lock() if on_sqlite else nullcontext()
+            threading.Lock() if self.file else nullcontext()
         )
         try:
-            with self.writing() as db:
-                migrate(db)
+            with self.writing() if upgrading else self.reading() as db:
+                if upgrading:
+                    migrate(db, first=self._save_copy)
+                self.schema = schema_of(db)
+            if upgrading:
+                self.expire_copies()
+            elif opening is Opening.CURRENT:
+                self._require_latest_schema()
         except BaseException:
             self.close()
             raise
@@ -66,25 +96,58 @@ class Database:
             )
             yield db
 
-    def empty_log(self) -> None:
-        """SQLite's write-ahead log holds old pages until it is written over."""
-        with self.reading() as db:
-            if db.dialect.name == "sqlite":
-                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def empty_log(self) -> bool:
+        """SQLite's write-ahead log holds old pages, and keeps them while a reader needs them.
+
+        Returns whether it is empty now. Writers wait for a moment at most.
+        """
+        if not self.file:
+            return True
+        try:
+            with closing(sqlite3.connect(self.file, timeout=_CHECKPOINT_SECONDS)) as db:
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)").close()  # the bulk, with no lock
+                with self._one_writer:
+                    [(busy, *_)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except sqlite3.Error as error:
+            raise StoreError(f"the database cannot be used: {error}") from None
+        return not busy
+
+    def expire_copies(self) -> None:
+        if self.file:
+            upgrade_copies.delete(self.file, upgrade_copies.KEPT_DAYS)
+
+    def require_tables(self) -> None:
+        if self.schema is None:
+            raise NoDatabaseError(self.address)
 
     def close(self) -> None:
         self._engine.dispose()
 
+    def _save_copy(self, schema: str) -> None:
+        if self.file:
+            upgrade_copies.save(self.file, schema)
+
+    def _require_latest_schema(self) -> None:
+        self.require_tables()
+        if self.schema != latest_schema():
+            raise StoreError(
+                f"the database has the older schema {self.schema}, and this command upgrades "
+                "nothing: stop the service and run `moderation migrate`"
+            )
+
+
+def _create(file: Path, with_folder: bool) -> None:
+    try:
+        if with_folder:
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+    except OSError as error:
+        raise ConfigError(f"the data folder {file.parent}: {error.strerror}") from None
+
 
 def _url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
-        path = home() / "moderation.db"
-        try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.touch(mode=0o600)
-        except OSError as error:
-            raise ConfigError(f"the data folder {home()}: {error.strerror}") from None
-        return sa.URL.create("sqlite", database=str(path))
+        return sa.URL.create("sqlite", database=str(home() / "moderation.db"))
     try:
         url = sa.make_url(settings.database_url.get_secret_value())
     except (sa.exc.ArgumentError, ValueError):
@@ -101,14 +164,15 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
     return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True)
 
 
-def _sqlite_engine(url: sa.URL) -> sa.Engine:
+def _sqlite_engine(url: sa.URL, upgrading: bool) -> sa.Engine:
     engine = sa.create_engine(
         url, hide_parameters=True, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None}
     )
 
     @sa.event.listens_for(engine, "connect")
     def configure(db: sqlite3.Connection, _: object) -> None:
-        _use_write_ahead_log(db)
+        if upgrading:
+            _use_write_ahead_log(db)
         # In WAL mode only FULL keeps an answered commit through a power cut.
         db.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         # Or an erased text would stay readable in the file's free space.

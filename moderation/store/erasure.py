@@ -12,10 +12,13 @@ from moderation.store.clauses import within
 from moderation.store.schema import HAS_TEXT, cases, complaints, precedents, revisions, verdicts
 from moderation.store.submit.posts import supersede_cases
 
+_AT_ONCE = 500
+_NOT_ERASED = revisions.c.status != PostStatus.ERASED
+
 
 def by_author(db: sa.Connection, author: str, communities: Communities) -> Sequence[int]:
     query = sa.select(revisions.c.id).where(revisions.c.author == author)
-    kept = query.where(within(revisions, communities), revisions.c.status != PostStatus.ERASED)
+    kept = query.where(within(revisions, communities), _NOT_ERASED)
     return db.scalars(kept).all()
 
 
@@ -25,6 +28,18 @@ def older_than(db: sa.Connection, moment: datetime, limit: int) -> Sequence[int]
     query = sa.select(revisions.c.id).where(HAS_TEXT, revisions.c.received_at < moment)
     query = query.where(status.scalar_subquery().is_distinct_from(CaseStatus.OPEN))
     return db.scalars(query.order_by(revisions.c.received_at).limit(limit)).all()
+
+
+def catch_up(copy: sa.Connection, source: sa.Connection) -> None:
+    """Erase from a copy what has been erased from its source since the copying began."""
+    erased = sa.select(revisions.c.id).where(revisions.c.status == PostStatus.ERASED)
+    count = erased.with_only_columns(sa.func.count(revisions.c.id))
+    if copy.scalar(count) == source.scalar(count):
+        return
+    with source.execute(erased, execution_options={"yield_per": _AT_ONCE}) as rows:
+        for ids in rows.scalars().partitions(_AT_ONCE):
+            kept = sa.select(revisions.c.id).where(revisions.c.id.in_(ids), _NOT_ERASED)
+            erase(copy, copy.scalars(kept).all())
 
 
 def erase(db: sa.Connection, ids: Sequence[int]) -> None:

@@ -10,7 +10,8 @@ from moderation.domain.errors import cause_of
 from moderation.service.models.live import StoredBundle
 from moderation.service.models.rollout import status
 from moderation.settings import Settings
-from moderation.store.database import Database
+from moderation.store.database import Database, NoDatabaseError, Opening
+from moderation.store.migrate import latest_schema
 from moderation.worker.broker import celery_app
 from moderation.worker.connections import make_adapter
 
@@ -18,11 +19,12 @@ _SECONDS = 60
 
 
 def examine(settings: Settings) -> Iterator[tuple[str, list[str]]]:
-    """Each part's name, and what to fix there."""
-    parts: dict[str, Callable[[], list[str] | None]] = {
-        "database": lambda: _database(settings),
-        "model": lambda: _model(settings),
-    }
+    """Each part's name, and what to fix there. It changes nothing."""
+    try:
+        yield f"database{_database(settings)}", []
+    except Exception as error:
+        yield "database", [cause_of(error)]
+    parts: dict[str, Callable[[], list[str] | None]] = {"model": partial(_model, settings)}
     if settings.broker_url:
         parts["broker"] = partial(_broker, settings)
     for name in settings.connections:
@@ -38,11 +40,21 @@ def _model(settings: Settings) -> None:
     Moderator(settings).check(["hello"])
 
 
-def _database(settings: Settings) -> None:
-    with closing(Database(settings)) as database:
+def _database(settings: Settings) -> str:
+    """Returns a remark on a database that is sound, but that `serve` has yet to prepare."""
+    try:
+        database = Database(settings, Opening.AS_IT_IS)
+    except NoDatabaseError as missing:
+        return f": none yet; `moderation serve` will make one at {missing.address}"
+    with closing(database):
+        if database.schema is None:
+            return f": empty; `moderation serve` will make its tables at {database.address}"
+        if database.schema != latest_schema():
+            return f": schema {database.schema}; `moderation serve` will upgrade it"
         deployments = status(database).deployments
         for model in filter(None, (*deployments.promoted[:1], deployments.candidate)):
             StoredBundle(database, model).verify()
+    return ""
 
 
 def _broker(settings: Settings) -> list[str]:

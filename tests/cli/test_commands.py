@@ -109,6 +109,8 @@ def test_users_are_invited_and_keys_confined(run, monkeypatch):
 
 
 def test_the_doctor_passes_what_works_and_names_what_does_not(run, monkeypatch):
+    assert "database: none yet" in run("doctor")
+    run("migrate")
     assert run("doctor").split() == ["ok", "database", "ok", "model"]
     monkeypatch.setenv("MODERATION_BROKER_URL", f"redis://:hunter2@127.0.0.1:{free_port()}")
     monkeypatch.setenv("MODERATION_MODEL", "absent")
@@ -119,6 +121,7 @@ def test_the_doctor_passes_what_works_and_names_what_does_not(run, monkeypatch):
 
 def test_backtest_reports_changes_and_suggests_thresholds(run, moderator):
     Path("candidate.toml").write_text("[policy]\ndenied_phrases = ['lunch']")
+    run("migrate")
     assert "on 0 posts" in run("backtest", "candidate.toml", "--reviews-a-day", "5")
     with closing(Database(Settings())) as database:
         send(database, HARMLESS, CHINESE_HARMLESS)

@@ -21,7 +21,7 @@ def create(name: str, role: _Role = Role.PLATFORM, community: _Communities = Non
     """Print a new key. Only its hash is stored, so it cannot be shown again."""
     from moderation.service.accounts.access import create_key
 
-    with opened_database() as database:
+    with opened_database(upgrading=True) as database:
         typer.echo(create_key(database, name, _grant(role, community)))
 
 
@@ -32,7 +32,7 @@ def invite(role: _Role = Role.MODERATOR, community: _Communities = None) -> None
     from moderation.settings import load_settings
     from moderation.web.console.pages.account import invitation_link
 
-    with opened_database() as database:
+    with opened_database(upgrading=True) as database:
         invitation = sign_in.invite(database, _grant(role, community))
     typer.echo(invitation_link(load_settings().address(""), invitation))
 

@@ -1,11 +1,11 @@
 """`moderation backtest`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moderation.cli.service.database import opened_database
 from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS
 
 if TYPE_CHECKING:
@@ -39,10 +39,9 @@ def backtest(
     from moderation.service.policy import backtest as service
     from moderation.service.policy.suggest import Goal
     from moderation.settings import load_settings, parse_settings, read_text
-    from moderation.store.database import Database
 
     candidate, settings = parse_settings(read_text(file), file).policy, load_settings()
-    with closing(Database(settings)) as database:
+    with opened_database() as database:
         result = service.backtest(
             database,
             LiveModels(Moderator(settings), database).in_force(settings.policy),

@@ -10,24 +10,28 @@ if TYPE_CHECKING:
     from moderation.store.database import Database
 
 
-def opened_database() -> AbstractContextManager["Database"]:
+def opened_database(*, upgrading: bool = False) -> AbstractContextManager["Database"]:
+    """Only a command that can be an installation's first one creates or upgrades it."""
     from moderation.settings import load_settings
-    from moderation.store.database import Database
+    from moderation.store.database import Database, Opening
 
-    return closing(Database(load_settings()))
+    return closing(Database(load_settings(), Opening.UPGRADING if upgrading else Opening.CURRENT))
 
 
 def migrate() -> None:
-    """Create or upgrade the tables, and stop. Every command that opens the database does it too."""
-    with opened_database():
+    """Create or upgrade the tables, and stop. `serve` and `worker` do it too."""
+    with opened_database(upgrading=True):
         typer.echo("The database is up to date.")
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to make.")]) -> None:
-    """Copy the whole database to a file. The service can keep running."""
+    """Copy the whole database, as it is, to a file. The service can keep running."""
+    from moderation.settings import load_settings
     from moderation.store.backup import back_up
+    from moderation.store.database import Database, Opening
 
-    with opened_database() as database:
+    with closing(Database(load_settings(), Opening.AS_IT_IS)) as database:
+        database.require_tables()
         typer.echo(f"Saved {back_up(database, file):,} posts.")
 
 
@@ -37,7 +41,7 @@ def restore(
     """Fill a new database, SQLite or PostgreSQL, from a backup."""
     from moderation.store import backup
 
-    with opened_database() as database:
+    with opened_database(upgrading=True) as database:
         typer.echo(f"Restored {backup.restore(file, database):,} posts.")
 
 

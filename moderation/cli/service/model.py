@@ -83,5 +83,5 @@ def _rollout() -> Iterator["Rollout"]:
     from moderation.detect.moderator import Moderator
     from moderation.service.models.rollout import Rollout
 
-    with opened_database() as database:
+    with opened_database(upgrading=True) as database:
         yield Rollout(database, Moderator())
