@@ -12,6 +12,8 @@ from anyascii import anyascii
 from moderation.text.script import HAN_RUN, simplified
 
 _Rewrite = Callable[[regex.Match[str]], str]
+# No letter is composed of more code points. Normalising a longer run of marks takes quadratic time.
+_MOST_COMPOSED = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,8 @@ class Folded:
         folded = self.text[start:end]
         if written == folded:
             return False
+        if len(written) > _MOST_COMPOSED * len(folded):
+            return True
         composed = unicodedata.normalize("NFC", written)
         return simplified(composed) != simplified(folded)
 
@@ -98,17 +102,22 @@ def _inside(match: regex.Match[str]) -> str:
 
 def _composed(match: regex.Match[str]) -> str:
     """Keep the marks that make a real letter, such as Vietnamese ones; drop decoration."""
-    letter = unicodedata.normalize("NFC", match[0])
+    letter = unicodedata.normalize("NFC", match[0][: _MOST_COMPOSED + 1])
     return letter if len(letter) == 1 else match[0][0]
 
 
 def _plain_letter(match: regex.Match[str]) -> str:
-    plain = unicodedata.normalize("NFKC", match[0])
-    if plain == match[0] and not HAN_RUN.match(plain):
+    return _plain(match[0])
+
+
+@lru_cache(maxsize=8192)
+def _plain(sign: str) -> str:
+    plain = unicodedata.normalize("NFKC", sign)
+    if plain == sign and not HAN_RUN.match(plain):
         plain = anyascii(plain)
     plain = plain.strip("()")
     # One sign can stand for a whole phrase, which is no disguise.
-    return plain if plain.isalnum() and len(plain) <= 3 else match[0]
+    return plain if plain.isalnum() and len(plain) <= 3 else sign
 
 
 @lru_cache(maxsize=4096)

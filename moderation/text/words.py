@@ -22,6 +22,7 @@ _SURELY_SPACED = 5
 _SHORTEST_RUN_ON = 9
 _COMMON_RANK = 4000
 _SHORTEST_PADDED = 5
+_KNOWN_WORD, _UNKNOWN_WORD, _UNKNOWN_LETTER = 4, 12, 2.5  # their costs in `_cheapest_cuts`
 
 # The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
@@ -156,16 +157,19 @@ def _part(word: Word, ranks: Mapping[str, int]) -> list[Word]:
 
 def _cheapest_cuts(letters: str, ranks: Mapping[str, int]) -> list[tuple[int, int]]:
     """Viterbi over Zipf's law: a known word costs the log of its rank, any other far more."""
-
-    def cost(piece: str) -> float:
-        if piece in ranks and (len(piece) > 1 or piece in "aiur"):
-            return 4 + math.log(1 + ranks[piece])
-        return 12 + 2.5 * len(piece)
-
     best = [(0.0, 0)]
+    # Each cost less that of as many unknown letters: the least is where an unknown word starts best.
+    savings = [0.0]
     for end in range(1, len(letters) + 1):
-        starts = range(max(0, end - _LONGEST_WORD), end)
-        best.append(min((best[start][0] + cost(letters[start:end]), start) for start in starts))
+        first = max(0, end - _LONGEST_WORD)
+        start = savings.index(min(savings[first:]), first)
+        cheapest = best[start][0] + (_UNKNOWN_WORD + _UNKNOWN_LETTER * (end - start)), start
+        for start in range(first, end if letters[end - 1] in "aiur" else end - 1):
+            if letters[start:end] in ranks:
+                cost = _KNOWN_WORD + math.log(1 + ranks[letters[start:end]])
+                cheapest = min(cheapest, (best[start][0] + cost, start))
+        best.append(cheapest)
+        savings.append(cheapest[0] - _UNKNOWN_LETTER * end)
     cuts = []
     end = len(letters)
     while end:
