@@ -50,3 +50,17 @@ def test_every_page_can_be_reached_from_the_readme():
         reached |= new
         waiting += new
     assert reached == set(MANUAL)
+
+
+def test_pages_that_the_code_names_exist():
+    sources = [ROOT / "NOTICE", *ROOT.glob("*.toml"), *ROOT.glob("*.yml")]
+    for folder in ("moderation", "integrations", "benchmarks"):
+        for kind in ("py", "toml", "html"):
+            sources += (ROOT / folder).rglob(f"*.{kind}")
+    missing = [
+        f"{source}: {name}"
+        for source in sources
+        for name in re.findall(r"(?<![\w/])docs/[\w/-]+\.md", source.read_text(encoding="utf-8"))
+        if not (ROOT / name).exists()
+    ]
+    assert not missing

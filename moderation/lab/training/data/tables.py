@@ -1,4 +1,4 @@
-"""Readers of the public character and word tables; docs/training.md lists their sources."""
+"""Readers of the public character and word tables; docs/model/training.md lists the sources."""
 
 import json
 from collections.abc import Iterator
