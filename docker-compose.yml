@@ -8,10 +8,11 @@ x-moderation: &moderation
   environment:
     MODERATION_DATABASE_URL: postgresql://moderation:${POSTGRES_PASSWORD:?set it in .env}@database/moderation
     MODERATION_BROKER_URL: redis://broker
-    MODERATION_CONFIG: /etc/moderation.toml
+    MODERATION_HOME: /etc/moderation
     MODERATION_LOG_FORMAT: json
   volumes:
-    - ./moderation.toml:/etc/moderation.toml:ro
+    # For moderation.toml, if there is one. A container would not see an editor replace a mounted file.
+    - .:/etc/moderation:ro
   depends_on:
     migrate: { condition: service_completed_successfully }
     broker: { condition: service_healthy }

@@ -111,7 +111,10 @@ def config_path() -> Path | None:
     """The file that `MODERATION_CONFIG` names, or else the first `moderation.toml` found."""
     if named := os.environ.get("MODERATION_CONFIG"):
         return Path(named).expanduser().absolute()
-    return next(filter(Path.exists, (Path.cwd() / CONFIG_NAME, home_config())), None)
+    try:
+        return next(filter(Path.exists, (Path.cwd() / CONFIG_NAME, home_config())), None)
+    except OSError as error:
+        raise ConfigError(about(error.filename or CONFIG_NAME, str(error.strerror))) from None
 
 
 def home_config() -> Path:

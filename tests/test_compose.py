@@ -56,7 +56,9 @@ def test_its_commands_make_a_working_service(postgresql, tmp_path):
         env = os.environ | services["web"]["environment"]
         env["MODERATION_DATABASE_URL"] = servers.new_database(postgresql)
         env["MODERATION_BROKER_URL"] = broker
-        env["MODERATION_CONFIG"] = services["web"]["volumes"][0]["source"]
+        [mounted] = services["web"]["volumes"]
+        assert (mounted["source"], mounted["target"]) == (str(ROOT), env["MODERATION_HOME"])
+        env["MODERATION_HOME"] = str(tmp_path)
         migrate, web, worker = (
             [*MODERATION, *here(services[name]["command"])] for name in ("migrate", "web", "worker")
         )

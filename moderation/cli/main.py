@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from moderation.cli import check
+from moderation.cli import check, config
 from moderation.cli.lab import attack, evaluate, train
 from moderation.cli.service import accounts, backtest, database, export, model, serve
 from moderation.domain.errors import ModerationError
@@ -16,6 +16,7 @@ from moderation.domain.errors import ModerationError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
     check.check,
+    config.init,
     serve.serve,
     serve.worker,
     serve.doctor,
@@ -37,14 +38,17 @@ app.add_typer(accounts.users, name="users")
 
 def _show_version(asked: bool) -> None:
     if asked:
-        typer.echo(version("moderation"))
+        from moderation.detect.bundle.manifest import FORMAT
+        from moderation.store.migrate import latest_schema
+
+        typer.echo(f"{version('moderation')} (database {latest_schema()}, bundle format {FORMAT})")
         raise typer.Exit
 
 
 @app.callback()
 def _options(
     _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and its formats.")
     ] = False,
 ) -> None:
     """Content moderation for Chinese and English that sees through disguises."""

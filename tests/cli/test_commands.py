@@ -111,7 +111,7 @@ def test_users_are_invited_and_keys_confined(run, monkeypatch):
 def test_the_doctor_passes_what_works_and_names_what_does_not(run, monkeypatch):
     assert "database: none yet" in run("doctor")
     run("migrate")
-    assert run("doctor").split() == ["ok", "database", "ok", "model"]
+    assert run("doctor").split()[-4:] == ["ok", "database", "ok", "model"]
     monkeypatch.setenv("MODERATION_BROKER_URL", f"redis://:hunter2@127.0.0.1:{free_port()}")
     monkeypatch.setenv("MODERATION_MODEL", "absent")
     printed = run("doctor", status=1)

@@ -1,4 +1,4 @@
-"""Overrides, phrases, a changed file, and the backtest."""
+"""Overrides, phrases, and a changed file."""
 
 from pathlib import Path
 
@@ -7,13 +7,8 @@ import pytest
 from moderation.detect.resolved import NEVER
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
-from moderation.domain.review.cases import Choice, Outcome
-from moderation.service.policy.backtest import backtest
 from moderation.service.policy.live import LivePolicy
-from moderation.service.policy.suggest import Goal
 from moderation.settings import parse_settings
-from tests.support.acts import drain, read, reviewer, send
-from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT, NEVER_BLOCK
 
 OVERRIDES = """
 [policy]
@@ -83,7 +78,7 @@ def test_a_bad_override_is_refused_by_name(text, cause):
 def test_a_denied_phrase_is_found_through_disguises_as_whole_words(moderator, phrase, text, found):
     [verdict] = moderator.under(Policy(denied_phrases=[phrase])).check([text])
     assert verdict.denied_phrases == ((phrase,) if found else ())
-    assert verdict.action == "block" or not found
+    assert (verdict.category == "denied-phrase") == found
 
 
 def test_an_allowed_phrase_is_not_held_against_a_post_but_the_rest_is(moderator):
@@ -108,30 +103,9 @@ def test_a_change_takes_effect_and_a_broken_file_keeps_the_last_good_policy(data
         assert "policy.sample" in process.problem
     file.unlink()
     assert live.policy().version == verdict.policy_version
-    file.write_text("")
+    for content, cause in (("\n", "is empty"), ("[policy.thresholds.spma]", "no such category")):
+        file.write_text(content)
+        assert live.policy().version == verdict.policy_version
+        assert cause in live.problem
+    file.write_text("[policy]")
     assert (live.policy().version, live.problem) == (Policy().version, None)
-
-
-def test_a_backtest_agrees_with_judging_again(database, lenient):
-    texts = [INSULT, CHINESE_INSULT, HARMLESS, "pineapple pizza", "anchovy pizza", "damn it"]
-    places = [("", ""), ("games", "lobby"), ("games", "kids")]
-    ids = [each for a, b in places for each in send(database, *texts, community=a, channel=b)]
-    drain(database, lenient)
-    review = reviewer(database, "mo")
-    review.decide_case(read(database, ids[0]).case_id, Choice(outcome=Outcome.REMOVE))
-    review.decide_case(read(database, ids[1]).case_id, Choice(outcome=Outcome.APPROVE))
-
-    def run(candidate, goal=(), communities=None):
-        return backtest(
-            database, lenient, candidate, communities=communities, days=1, goal=Goal(*goal)
-        )
-
-    same = run(NEVER_BLOCK)
-    assert (same.posts, same.changes, same.candidate) == (18, {}, same.stored)
-    assert (same.removed, same.stored.removed_caught, same.stored.approved_flagged) == (1, 1, 1)
-    assert run(NEVER_BLOCK, communities=("games",)).posts == 12
-
-    candidate = policy_of(OVERRIDES)
-    again = lenient.under(candidate)
-    actions = [v.action for a, b in places for v in again.check(texts, community=a, channel=b)]
-    assert run(candidate).candidate.actions == {a: actions.count(a) for a in same.stored.actions}

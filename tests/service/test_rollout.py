@@ -160,6 +160,21 @@ def classifier_with_a_note():
     return (SHIPPED_BUNDLE / CLASSIFIER).read_bytes() + b"\x32\x01x"
 
 
+def test_the_shadow_compares_what_both_models_would_really_do(settings, database, lenient):
+    [first] = send(database, INSULT)
+    drain(database, lenient)
+    decide(reviewer(database, "mo"), database, first, "approve")
+    trusting = {name: {"intercept": -30} for name in ("fast", "blended")}
+    Rollout(database, lenient).shadow(
+        Bundle(variant("trusting", calibration=dict.fromkeys(("en", "zh"), trusting)))
+    )
+    live = LiveModels(lenient, database)
+    send(database, INSULT, f"{INSULT}, go away")
+    Judge(database, lambda: live.active_models(lenient.policy), settings).batch()
+    figures = status(database).figures
+    assert (figures.posts, figures.changes) == (2, {("review", "allow"): 1})
+
+
 def test_the_shadow_changes_no_verdict_and_keeps_communities_apart(settings, database, lenient):
     rollout = Rollout(database, lenient)
     suspicious = {language: {"fast": {"intercept": 30}} for language in ("en", "zh")}

@@ -9,10 +9,11 @@ from moderation.domain.callers import CallerKind
 from moderation.domain.errors import StoreError
 from moderation.service.accounts import access
 from moderation.settings import Settings
+from moderation.store import schema
 from moderation.store.database import Database
 from moderation.web.api import openai, perspective
 from moderation.web.app import create_app
-from tests.support.acts import bearer
+from tests.support.acts import bearer, count
 from tests.support.samples import CHINESE_HARMLESS, CHINESE_INSULT, HARMLESS, INSULT
 from tests.support.servers import judged
 
@@ -75,11 +76,11 @@ def test_empty_batches_and_unknown_ids(client):
 
 
 @ON_SQLITE
-def test_check_answers_in_order_and_stores_nothing(client):
+def test_check_answers_in_order_and_stores_nothing(client, database):
     texts = [HARMLESS, INSULT, CHINESE_HARMLESS]
     verdicts = client.post("/v1/check", json={"texts": texts}).json()["verdicts"]
     assert [verdict["action"] for verdict in verdicts] == ["allow", "review", "allow"]
-    assert client.post("/v1/cases/claim").status_code == 204
+    assert count(database, schema.posts) == 0
 
 
 @ON_SQLITE

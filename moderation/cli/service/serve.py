@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moderation.cli.config import show_places
 from moderation.cli.logs import set_up_logging
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ def serve(
 
     # Uvicorn raises the signal again once it has stopped, and the default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    show_places()
     settings = load_settings()
     set_up_logging(settings.log_format)
     if "public_url" not in settings.model_fields_set:
@@ -127,6 +129,7 @@ def doctor() -> None:
     from moderation.settings import load_settings
     from moderation.worker.doctor import examine
 
+    show_places()
     healthy = True
     for part, problems in examine(load_settings()):
         healthy &= not problems

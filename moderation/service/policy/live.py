@@ -8,7 +8,7 @@ from pathlib import Path
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import ConfigError
-from moderation.domain.messages import message_of
+from moderation.domain.messages import Message, about, message_of
 from moderation.domain.policy import Policy
 from moderation.service.models.live import ActiveModels, LiveModels
 from moderation.settings import config_path, parse_settings, read_text
@@ -66,9 +66,13 @@ class LivePolicy:
         except ConfigError as error:
             problem = message_of(error)
         with self._database.writing() as db:
+            # This process may never have seen the last good file.
+            last_good = policies.latest_policy(db) or self._policy
+            if text is not None and not text.strip() and policy.version != last_good.version:
+                emptied = Message("it is empty; to return to the defaults, write [policy] in it")
+                problem = about(self.path, emptied)
             if problem:
-                # This process may never have seen the last good file.
-                policy = policies.latest_policy(db) or policy
+                policy = last_good
                 logger.error("%s; policy %s stays in force", problem, policy.version)
             else:
                 policies.note_policy(db, policy, datetime.now(UTC))

@@ -1,0 +1,40 @@
+"""`moderation init`, and where a command finds its configuration and its data."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from moderation.domain.errors import InputError
+
+
+def init(
+    file: Annotated[
+        Path | None, typer.Argument(help="The file to make; by default, in the data folder.")
+    ] = None,
+) -> None:
+    """Write a short configuration file with comments, to start from."""
+    from moderation.settings import config_path, home_config
+
+    path = (file or config_path() or home_config()).absolute()
+    if path.exists():
+        raise InputError(f"{path} exists: edit it, or name another file")
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.write_bytes(files(__package__).joinpath("sample.toml").read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    typer.echo(f"Wrote {path}")
+    if (in_use := config_path()) is None or in_use.resolve() != path.resolve():
+        typer.echo(f"To use it from here, set MODERATION_CONFIG={path}")
+
+
+def show_places() -> None:
+    from moderation.settings import config_path, hidden_config, home
+
+    path = config_path()
+    typer.echo(f"Configuration: {path or 'the defaults; `moderation init` writes a file'}")
+    if hidden := hidden_config(path):
+        typer.echo(f"Not read, because the file above comes first: {hidden}")
+    typer.echo(f"Data folder: {home().absolute()}\n")
