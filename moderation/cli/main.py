@@ -48,7 +48,8 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def _options(
     _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and its formats.")
+        bool,
+        typer.Option("--version", callback=_show_version, help="Show the version and its formats."),
     ] = False,
 ) -> None:
     """Content moderation for Chinese and English that sees through disguises."""
