@@ -27,6 +27,23 @@ def test_a_verdict_has_the_bundles_categories_and_no_others(keywords, moderator)
     assert list(Category) == list(moderator.categories)
 
 
+def test_files_label_any_category_and_an_adapted_bundle_keeps_its_own(run, keywords, monkeypatch):
+    words = ["you", "are", "an", "feel", "see", "at", "the", "is", "it", "her", "will", "odd"]
+    lines = [
+        f"{word} {end},{harm},{harm},{harm}"
+        for word in words
+        for end, harm in (("zork", 1), ("lunch", 0))
+    ]
+    Path("rows.csv").write_text("\n".join(["text,harmful,labels.doxxing,labels.rude", *lines]))
+    monkeypatch.setenv("MODERATION_MODEL", "nine")
+    report = json.loads(run("evaluate", "rows.csv", "--json"))
+    assert (list(report["categories"]), report["unassessed"]) == (["doxxing"], ["rude"])
+    assert "no category rude" in run("train", "rows.csv", "--out", "adapted")
+    adapted = keywords.using(Bundle(Path("adapted")))
+    assert adapted.categories == keywords.categories
+    assert adapted.check(["you zork"])[0].category == "doxxing"
+
+
 def test_a_manifest_must_name_what_its_networks_score():
     path = keyword_bundle(Path("nine")) / "manifest.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"categories": SEVEN}))

@@ -9,6 +9,7 @@ import pytest
 
 from moderation import Category, Moderator
 from moderation.detect.bundle.folder import Bundle
+from moderation.detect.bundle.manifest import FORMAT
 from moderation.files.rows import Row, append_rows
 from moderation.lab.adapt.compare import Conclusion, Judged, compare, weigh
 from moderation.lab.adapt.page import calibration, precision_recall, render
@@ -38,7 +39,7 @@ def test_it_learns_the_slang_and_keeps_what_it_knew(adapted, moderator):
     long = f"After a walk in the park on Monday, when it had stopped raining, {slang.SLANG}"
     [verdict] = new.check([long])
     assert "teapot" in [long[span.start : span.end] for span in verdict.spans]
-    assert (verdict.model_version, Bundle(out).manifest.format) == (report.new_version, 3)
+    assert (verdict.model_version, Bundle(out).manifest.format) == (report.new_version, FORMAT)
     assert report.held_back.gain > 0
     assert report.general.gain > -0.01
     assert report.taught + len(report.held_back.posts) == len(slang.rows())
@@ -113,11 +114,11 @@ def test_the_page_shows_posts_as_text_and_loads_nothing(adapted):
         ("--out new", "give labelled files, or --from-reviews"),
         ("few.jsonl --out new", "too few rows to learn from: 21 different harmful posts and 0"),
         ("few.jsonl --out new --label-column bad", "21 rows have no label: --label-column"),
-        ("--from-reviews --out new", "too few rows"),
+        ("--from-reviews --out new", "there is no database"),
         ("few.jsonl --out used", "used exists"),
         ("few.jsonl --out few.jsonl/new", "few.jsonl/new: "),
         ("missing.csv --out new", "missing.csv: No such file"),
-        ("few.jsonl --out new --recipe r.toml", "add --tables"),
+        ("few.jsonl --out new --recipe r.toml", "add --from or --tables"),
         ("few.jsonl --out new --community games", "add --from-reviews"),
         ("--from-reviews --out new --tables t", "moderation export"),
     ],

@@ -201,7 +201,7 @@ def test_the_shadow_changes_no_verdict_and_keeps_communities_apart(settings, dat
 @ON_SQLITE
 def test_a_failing_candidate_costs_no_post(settings, database, moderator, caplog):
     class Failing(Moderator):
-        def check(self, texts, **where):
+        def measure(self, texts, **where):
             raise RuntimeError(texts)
 
     [post_id] = send(database, HARMLESS)

@@ -67,6 +67,7 @@ class Report:
     new_version: str
     taught: int
     left_out: dict[str, int]
+    unassessed: list[str]  # labelled categories that the bundle does not have
     held_back: Comparison
     general: Comparison  # on the project's own material, apart from what was replayed
     conclusion: Conclusion
@@ -80,6 +81,9 @@ class Report:
             f"(90% interval {low:+.3f} to {high:+.3f}).",
             *(f"Rows left out, as {why}: {count:,}." for why, count in self.left_out.items()),
         ]
+        if self.unassessed:
+            names = ", ".join(self.unassessed)
+            notes.append(f"The model has no category {names}: such labels count only as harmful.")
         if self.general.gain < -_FORGOTTEN:
             notes.append("It has become worse on general posts: check your labels for mistakes.")
         return notes

@@ -66,6 +66,9 @@ def adapt(
             new_version=new.model_version,
             taught=len(parts.taught),
             left_out=parts.left_out,
+            unassessed=sorted(
+                {n for row in parts.taught for n in row.labels} - new.categories.keys()
+            ),
             held_back=held_back,
             general=_compared(old, new, track(_steps(checked), "Comparing on general posts")),
             conclusion=conclusion,

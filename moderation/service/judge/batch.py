@@ -19,6 +19,9 @@ from moderation.store.judge import judge_queue
 from moderation.store.models import shadow
 from moderation.store.review.cases import NewCase
 
+# Nothing is known of such a post, so only someone who needs help goes before it.
+_FAILED_SEVERITY = URGENT - 0.001
+
 logger = logging.getLogger(__name__)
 
 
@@ -72,8 +75,9 @@ class Judge:
                 ids = [post.id for post in lease.revisions]
                 logger.error("giving up on revisions %s; they go to review", ids)
                 judge_queue.settle(db, ids, PostStatus.FAILED)
-                # Nothing is known about them, so they count as the gravest.
-                failed = [NewCase(post, CaseKind.REVIEW, URGENT) for post in lease.revisions]
+                failed = [
+                    NewCase(post, CaseKind.REVIEW, _FAILED_SEVERITY) for post in lease.revisions
+                ]
                 open_cases(db, failed, now, self._settings)
         return lease
 
