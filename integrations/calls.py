@@ -1,33 +1,34 @@
-"""HTTP for the platforms that need no SDK."""
+"""HTTP for the platforms that need no SDK, and the way out through a proxy."""
 
 import json
 from asyncio import IncompleteReadError
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+from pydantic import SecretStr
 
-from moderation.domain.platforms import BusyError
+from moderation.domain.platforms import BusyError, Reply
 
 _LONGEST_ANSWER = 4 << 20
 
 
-class Answer(NamedTuple):
-    status: int
-    body: Any  # an empty dict unless it was a JSON object
-
-
 class Calls:
-    def __init__(self, token: str | None = None) -> None:
-        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+    def __init__(self, headers: Mapping[str, str] | None = None) -> None:
+        self._headers = headers
+        self._session: aiohttp.ClientSession | None = None
 
-    @cached_property
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(headers=self._headers)
+    async def __call__(self, method: str, url: str, **options: Any) -> Reply:
+        """Its body is an empty dict unless the answer was a JSON object."""
+        status, content = await self.fetch(method, url, **options)
+        return Reply(status, _object(content))
 
-    async def __call__(self, method: str, url: str, **options: Any) -> Answer:
+    async def fetch(self, method: str, url: str, **options: Any) -> tuple[int, bytes]:
         """Follows no redirect. It raises BusyError where trying again may help."""
+        self._session = self._session or aiohttp.ClientSession(headers=self._headers)
         try:
             async with self._session.request(method, url, allow_redirects=False, **options) as got:
                 try:
@@ -36,14 +37,37 @@ class Calls:
                     content = shorter.partial
         except aiohttp.ClientConnectorError as error:
             raise BusyError(f"cannot connect to {error.host}:{error.port}") from None
-        body: Any = {}
-        with suppress(ValueError):
-            body = found if isinstance(found := json.loads(content), dict) else {}
         if got.status == 429 or got.status >= 500:
-            asked = got.headers.get("Retry-After", "")
+            asked, body = got.headers.get("Retry-After", ""), _object(content)
             seconds = int(asked) if asked.isdecimal() else body.get("retry_after_ms", 0) / 1000
-            raise BusyError(f"HTTP {got.status}", seconds)
-        return Answer(got.status, body)
+            raise BusyError(f"HTTP {got.status} {body.get('errcode', '')}".strip(), seconds)
+        return got.status, content
 
     async def close(self) -> None:
-        await self._session.close()
+        if self._session:
+            await self._session.close()
+
+
+def bearer(token: SecretStr | None) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token.get_secret_value()}"} if token else {}
+
+
+def proxy_for(url: str, named: SecretStr | None) -> str | None:
+    """The connection's own, or else that of `HTTPS_PROXY` and `NO_PROXY`."""
+    if named:
+        return named.get_secret_value()
+    parts = urlsplit(url)
+    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+
+
+def checked_proxy(proxy: SecretStr, *schemes: str) -> SecretStr:
+    parts = urlsplit(proxy.get_secret_value())
+    if not (parts.scheme in schemes and parts.hostname and parts.port):
+        raise ValueError(f"should be {' or '.join(f'{each}://HOST:PORT' for each in schemes)}")
+    return proxy
+
+
+def _object(content: bytes) -> dict[str, Any]:
+    with suppress(ValueError):
+        return found if isinstance(found := json.loads(content), dict) else {}
+    return {}

@@ -1,15 +1,18 @@
-"""Matrix rooms, as an application service."""
+"""Matrix rooms, as an application service, and before delivery through synapse-http-antispam."""
 
+import asyncio
 import json
-import re
-from collections.abc import Sequence
+import logging
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pydantic import Field, HttpUrl, SecretStr
 
-from moderation.domain.chat_text import one_text, texts_in, unescape
+from moderation.domain.errors import cause_of
 from moderation.domain.platforms import (
     Ability,
     Adapter,
@@ -20,23 +23,18 @@ from moderation.domain.platforms import (
     Options,
     Reference,
     RefusedError,
+    Reply,
 )
 
-from .calls import Calls
+from .calls import Calls, bearer
+from .events import Lookup, read_each
+from .reading.matrix import read
 from .signatures import require_secret
 
-_WRITTEN = (
-    "m.room.message",
-    "m.room.encrypted",
-    "m.sticker",
-    "m.poll.start",
-    "org.matrix.msc3381.poll.start",
-)
-_PLAIN = {"body", "filename", "m.text", "org.matrix.msc1767.text"}
-_TAG = re.compile(r"<[^<>]*>")
-_BREAK = re.compile(r"<(?:br|/?(?:p|li|div|h\d|td|blockquote))\b[^<>]*>", re.IGNORECASE)
-_IN_TAG = re.compile(r"""\b(?:href|alt|title)=["']?(?!https://matrix\.to/#/@)([^"'<>]+)""")
-_QUOTED = re.compile(r"\A(?:> .*\n)+\n")
+_CHECK_SECONDS = 2  # the sender waits meanwhile
+_REFUSAL = Reply(403, {"errcode": "M_FORBIDDEN", "error": "This message breaks the room's rules."})
+
+logger = logging.getLogger(__name__)
 
 
 class MatrixOptions(Options, frozen=True):
@@ -44,34 +42,72 @@ class MatrixOptions(Options, frozen=True):
     user: str = Field(pattern=r"^@.+:.+$")
     as_token: SecretStr
     hs_token: SecretStr = Field(min_length=16)
+    id: str = "moderation"  # the registration's
+
+
+class _Power(NamedTuple):
+    levels: dict[str, Any]
+    creators: Sequence[str] = ()  # from room version 12, they outrank everyone and are not listed
+
+    def of(self, user: str) -> float:
+        listed = self.levels.get("users", {}).get(user, self.levels.get("users_default", 0))
+        return math.inf if user in self.creators else int(listed)
+
+    @property
+    def to_remove(self) -> int:
+        """It takes the right to redact others' events, and the right to send a redaction."""
+        default = self.levels.get("events_default", 0)
+        to_send = self.levels.get("events", {}).get("m.room.redaction", default)
+        return max(int(self.levels.get("redact", 50)), int(to_send))
+
+    def moderates(self, user: str) -> bool:
+        """Some rooms let everyone redact, which makes no moderator of them."""
+        return self.of(user) >= max(50, self.of("") + 1)
 
 
 class Matrix(Adapter[MatrixOptions]):
     options_type = MatrixOptions
     abilities = frozenset({Ability.REMOVE, Ability.NOTIFY})
+    largest_hook = 32 << 20  # a hundred events of 64 KB, with every character escaped
 
     def __init__(self, options: MatrixOptions, link: Link) -> None:
         super().__init__(options, link)
-        self._call = Calls(options.as_token.get_secret_value())
+        self._call = Calls(bearer(options.as_token))
+        self._rooms: Lookup[None, frozenset[str]] = Lookup(self._joined, frozenset())
+        self._power = Lookup(self._fetch_power, _Power({}))
+        self._names: Lookup[tuple[str, str], str | None] = Lookup(self._fetch_name, None)
+        self._upgrades: dict[str, str] = {}  # each new room that is yet to be joined, and its old
 
-    async def receive(self, hook: Hook) -> dict[str, Any]:
-        expected = f"Bearer {self.options.hs_token.get_secret_value()}"
-        require_secret(hook.headers.get("authorization"), expected)
-        events = json.loads(hook.body).get("events", ())
-        for event in filter(self._invites_us, events):
-            # An error would have the server send this transaction again, and no later one.
-            with suppress(RefusedError, BusyError):
-                await self._ask("POST", "rooms", event["room_id"], "join", json={})
-        await self.link.accept(
-            [
-                _message(event)
-                for event in events
-                if event["type"] in _WRITTEN
-                and event["sender"] != self.options.user
-                and event["room_id"] != self.link.notify
-            ]
-        )
+    def admit(self, headers: Mapping[str, str]) -> None:
+        require_secret(headers.get("authorization"), bearer(self.options.hs_token)["Authorization"])
+
+    async def receive(self, hook: Hook) -> dict[str, Any] | Reply:
+        self.admit(hook.headers)
+        try:
+            # A new thread's stack has room for whatever depth the homeserver's had.
+            sent = await asyncio.to_thread(json.loads, hook.body)
+        except (ValueError, RecursionError):
+            # Any error would have the homeserver send this again, and nothing later.
+            await self.link.accept([Message(text="")])
+            return {}
+        if hook.path.strip("/") == "ping":
+            return {"id": sent["id"], "status": "ok"}
+        if hook.path.strip("/") == "check_event_for_spam":
+            return _REFUSAL if await self._refuses(sent) else {}
+        events = sent.get("events", ())
+        await read_each(events, self._follow)
+        await self.link.accept(await read_each(events, self._read))
         return {}
+
+    async def listen(self) -> None:
+        """A room may have been upgraded before the bot was last started."""
+        with suppress(RefusedError):
+            await self._find_upgrades()
+
+    async def probe(self) -> None:
+        await self._ping()
+        if problems := await self._follow_upgrades():
+            raise RefusedError(problems[0])
 
     async def remove(self, references: Sequence[Reference]) -> None:
         """The original and every edit: redacting an edit alone brings the earlier text back."""
@@ -90,60 +126,132 @@ class Matrix(Adapter[MatrixOptions]):
         user = (await self._ask("GET", "account", "whoami"))["user_id"]
         if user != self.options.user:
             return [f"`user` should be {user}, the registration's sender"]
-        rooms = (await self._ask("GET", "joined_rooms"))["joined_rooms"]
+        rooms = await self._joined()
         problems = [] if rooms else [f"invite {user} to a room, while the service runs"]
-        for room in sorted(set(rooms) - {self.link.notify}):
-            levels = await self._ask("GET", "rooms", room, "state", "m.room.power_levels")
-            needed = levels.get("redact", 50)
-            if levels.get("users", {}).get(user, levels.get("users_default", 0)) < needed:
+        if rooms and self.link.notify not in (None, *rooms):
+            problems.append(f"invite {user} to {self.link.notify}, the room for notices")
+        try:
+            await self._ping()
+        except BusyError as error:
+            problems.append(str(error))
+        old = await self._find_upgrades()
+        problems += [self._upgraded(new) for new in self._upgrades]
+        for room in sorted(rooms - old - {self.link.notify}):
+            power = await self._fetch_power(room)
+            if power.of(user) < (needed := power.to_remove):
                 problems.append(f"give {user} power level {needed} in {room}, to remove messages")
             with suppress(RefusedError):
-                await self._ask("GET", "rooms", room, "state", "m.room.encryption")
+                await self._state(room, "m.room.encryption")
                 problems.append(f"{room} is encrypted, so its messages cannot be read")
         return problems
 
     async def close(self) -> None:
         await self._call.close()
 
-    def _invites_us(self, event: dict[str, Any]) -> bool:
-        """Only from the bot's own server, or anyone could fill our queue from a room of theirs."""
-        return (
-            event.get("state_key") == self.options.user
-            and event["content"].get("membership") == "invite"
-            and event["sender"].partition(":")[2] == self.options.user.partition(":")[2]
-        )
+    async def _refuses(self, sent: Any) -> bool:
+        """Whatever goes wrong lets the message through, to be judged once it is delivered.
 
-    async def _ask(self, method: str, *path: str, **options: Any) -> Any:
+        So does another server's: refusing it would hide it here alone, and from the bot too.
+        """
+        try:
+            async with asyncio.timeout(_CHECK_SECONDS):
+                event = sent["event"]
+                if not (self._is_local(event) and event["room_id"] in await self._rooms(None)):
+                    return False
+                message = await self._read(event)
+                # It never reaches the room: there is nothing to redact, and it edits nothing.
+                own = f"{event['sender']} {event['event_id']} refused"
+                return bool(
+                    message and await self.link.refuses(replace(message, id=own, reference={}))
+                )
+        except Exception as error:
+            logger.warning("a message went through unchecked: %s", cause_of(error))
+            return False
+
+    async def _read(self, event: dict[str, Any]) -> Message | None:
+        room, sender = event["room_id"], event["sender"]
+        message = None if sender == self.options.user or room == self.link.notify else read(event)
+        if message is None:
+            return None
+        power, name = await asyncio.gather(self._power(room), self._names((room, sender)))
+        return replace(message, author_name=name, by_admin=power.moderates(sender))
+
+    async def _follow(self, event: dict[str, Any]) -> None:
+        """Keep up with a room's state."""
+        room, kind, key = event["room_id"], event["type"], event.get("state_key")
+        if kind == "m.room.power_levels":
+            self._power.expire(room)
+        elif kind == "m.room.tombstone" and key == "":
+            self._upgrades[str(event["content"]["replacement_room"])] = room
+            await self._follow_upgrades()
+        elif kind == "m.room.member" and key is not None:
+            self._names.expire((room, key))
+            if key == self.options.user:
+                # Only from its own server, or anyone could fill our queue from a room of theirs.
+                if event["content"].get("membership") == "invite" and self._is_local(event):
+                    await self._ask("POST", "rooms", room, "join", json={})
+                self._rooms.expire(None)
+
+    def _is_local(self, event: dict[str, Any]) -> bool:
+        return str(event["sender"]).partition(":")[2] == self.options.user.partition(":")[2]
+
+    async def _find_upgrades(self) -> set[str]:
+        """Returns the rooms that have been replaced."""
+        rooms, old = await self._joined(), set()
+        for room in rooms:
+            with suppress(RefusedError, KeyError):
+                new = (await self._state(room, "m.room.tombstone"))["replacement_room"]
+                old.add(room)
+                if new not in rooms:
+                    self._upgrades[str(new)] = room
+        return old
+
+    async def _follow_upgrades(self) -> list[str]:
+        """Returns what to fix about the rooms that would not let the bot in."""
+        for new, old in list(self._upgrades.items()):
+            with suppress(RefusedError, BusyError):
+                tombstone = await self._state(old, "m.room.tombstone", format="event")
+                via = tombstone.get("sender", self.options.user).partition(":")[2]
+                await self._ask("POST", "join", new, params={"via": via}, json={})
+                self._upgrades.pop(new, None)
+                self._rooms.expire(None)
+        return list(map(self._upgraded, self._upgrades))
+
+    def _upgraded(self, new: str) -> str:
+        return f"{self._upgrades[new]} was upgraded: invite {self.options.user} to {new}"
+
+    async def _ping(self) -> None:
+        """The homeserver calls us back, and then sends at once what it could not deliver."""
+        await self._ask("GET", "account", "whoami")
+        try:
+            with suppress(RefusedError):  # an older homeserver, or a registration with another id
+                await self._ask("POST", "appservice", self.options.id, "ping", api="v1", json={})
+        except BusyError as error:
+            advice = "start `serve`, and check the registration's `url` and `hs_token`"
+            raise BusyError(f"the homeserver cannot reach us ({error}): {advice}") from None
+
+    async def _joined(self, _: None = None) -> frozenset[str]:
+        return frozenset((await self._ask("GET", "joined_rooms"))["joined_rooms"])
+
+    async def _fetch_power(self, room: str) -> _Power:
+        levels = await self._state(room, "m.room.power_levels")
+        created = await self._state(room, "m.room.create", format="event")
+        version = (content := created.get("content", {})).get("room_version", "1")
+        if not (version.isdecimal() and int(version) >= 12):
+            return _Power(levels)
+        return _Power(levels, [created["sender"], *content.get("additional_creators", ())])
+
+    async def _fetch_name(self, member: tuple[str, str]) -> str | None:
+        name = (await self._state(member[0], "m.room.member", member[1])).get("displayname")
+        return name if isinstance(name, str) else None
+
+    async def _state(self, room: str, *path: str, **query: str) -> Any:
+        return await self._ask("GET", "rooms", room, "state", *path, params=query)
+
+    async def _ask(self, method: str, *path: str, api: str = "v3", **options: Any) -> Any:
         parts = "/".join(quote(part, safe="") for part in path)
-        url = f"{str(self.options.server).rstrip('/')}/_matrix/client/v3/{parts}"
+        url = f"{str(self.options.server).rstrip('/')}/_matrix/client/{api}/{parts}"
         status, body = await self._call(method, url, **options)
         if status != 200:
             raise RefusedError(f"Matrix says: {body.get('error', status)}")
         return body
-
-
-def _message(event: dict[str, Any]) -> Message:
-    """The content is whatever its sender chose to put there."""
-    content = event.get("content") or {}
-    relation = content.get("m.relates_to")
-    relation = relation if isinstance(relation, dict) else {}
-    edited = relation.get("event_id") if relation.get("rel_type") == "m.replace" else None
-    # An edit holds its text twice, and clients differ in which they show.
-    shown = [content.get("m.new_content"), content]
-    plain = [text.removeprefix("* ") if edited else text for text in texts_in(shown, _PLAIN)]
-    marked = texts_in(shown, {"formatted_body"})
-    if "m.in_reply_to" in relation:
-        plain = [_QUOTED.sub("", text) for text in plain]
-        marked = [
-            m.partition("</mx-reply>")[2] if m.startswith("<mx-reply>") else m for m in marked
-        ]
-    read = (" ".join([_TAG.sub("", _BREAK.sub("\n", m)), *_IN_TAG.findall(m)]) for m in marked)
-    return Message(
-        text=one_text([*plain, *(unescape(text).removeprefix("* ") for text in read)]),
-        # With the sender in it, nobody can pass a text off as an edit of another's message.
-        id=f"{event['sender']} {edited or event['event_id']}",
-        channel=event["room_id"],
-        author=event["sender"],
-        stamp=event["origin_server_ts"] if edited else 0,
-        reference={"room": event["room_id"], "event": event["event_id"]},
-    )

@@ -1,18 +1,16 @@
 """QQ groups, through a OneBot 11 implementation over HTTP."""
 
 import asyncio
-import hmac
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from itertools import zip_longest
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from cachetools import TTLCache
 from pydantic import Field, HttpUrl, SecretStr
 
-from moderation.domain.chat_text import one_text, texts_in, unescape
+from moderation.domain.chat_text import one_text
 from moderation.domain.platforms import (
     Ability,
     Adapter,
@@ -25,16 +23,15 @@ from moderation.domain.platforms import (
     RefusedError,
 )
 
-from .calls import Calls
-from .signatures import require_secret
+from .calls import Calls, bearer
+from .events import Buffer, Lookup, moment, read_each
+from .reading.qq import card_texts, forwarded, segments_of
+from .signatures import require_signature
 
-_CODE = re.compile(r"\[CQ:(\w++)((?:,[^\[\]]*+)?)\]")
-_CARD_TEXTS = {"title", "content", "desc", "prompt", "summary", "text", "url", "jumpUrl"}
-_CARDS = ("share", "music", "location", "markdown")
-_TAG = re.compile(r"<[^<>]*>")
 _FORWARDS_OPENED = 10
 _FORWARD_SECONDS = 5
-_LONGEST_MUTE = 30 * 24 * 3600 - 60
+_LONGEST_MUTE = 30 * 24 * 60 - 1  # minutes
+_ATTACHMENTS = {"image", "video", "record", "file"}
 
 
 class QqOptions(Options, frozen=True):
@@ -47,52 +44,50 @@ class QqOptions(Options, frozen=True):
 class Qq(Adapter[QqOptions]):
     options_type = QqOptions
     abilities = frozenset({Ability.REMOVE, Ability.MUTE, Ability.NOTIFY})
+    mute_precision = timedelta(seconds=15)  # it takes a duration, and counts it by its own clock
 
     def __init__(self, options: QqOptions, link: Link) -> None:
         super().__init__(options, link)
-        self._call = Calls(options.token.get_secret_value() if options.token else None)
+        self._call = Calls(bearer(options.token))
+        self._buffer = Buffer(link)
+        self._uploads: TTLCache[tuple[int, int, str], str] = TTLCache(1000, 30)
+        self._members: Lookup[tuple[int, int], Any] = Lookup(self._fetch_member, {})
 
     async def receive(self, hook: Hook) -> None:
         """It answers nothing, since OneBot would take JSON for a command."""
-        digest = hmac.new(self.options.secret.get_secret_value().encode(), hook.body, "sha1")
-        require_secret(hook.headers.get("x-signature"), f"sha1={digest.hexdigest()}")
-        sent = json.loads(hook.body)
-        group, user = sent.get("group_id"), sent.get("user_id")
-        if sent["post_type"] != "message" or group not in self.options.groups:
-            return
-        if (
-            user == sent["self_id"]
-            or str(group) == self.link.notify
-            or sent.get("sub_type") == "notice"
-        ):
-            return
-        message = Message(
-            text=one_text(await self._texts(sent["message"])),
-            # Message ids have 32 bits, and come round again.
-            id=f"{sent['message_id']} {sent['time']}",
-            channel=str(group),
-            author=str(user),
-            reference={"group": group, "user": user, "message": sent["message_id"]},
-        )
-        await self.link.accept([message])
+        require_signature(hook.headers.get("x-signature"), self.options.secret, hook.body, "sha1")
+        await self._buffer.accept(await read_each([json.loads(hook.body)], self._read))
+
+    async def probe(self) -> None:
+        if (await self._ask("get_status")).get("online") is False:
+            raise BusyError("the QQ account is offline: sign it in again")
 
     async def remove(self, references: Sequence[Reference]) -> None:
-        await self._ask("delete_msg", message_id=references[-1]["message"])
+        last = references[-1]
+        if "file" in last:
+            await self._ask("delete_group_file", group_id=last["group"], **last["file"])
+        else:
+            await self._ask("delete_msg", message_id=last["message"])
 
-    async def mute(self, reference: Reference, until: datetime | None) -> None:
-        left = max(60, round((until - datetime.now(UTC)).total_seconds())) if until else 0
-        await self._ask(
-            "set_group_ban",
-            group_id=reference["group"],
-            user_id=reference["user"],
-            duration=min(left, _LONGEST_MUTE),
-        )
+    async def restricted_until(self, reference: Reference) -> datetime | None:
+        if reference["user"] is None:
+            raise RefusedError("it was posted anonymously, so nobody can be muted")
+        member = await self._ask("get_group_member_info", **_member(reference), no_cache=True)
+        return moment(member.get("shut_up_timestamp"))
+
+    async def mute(self, reference: Reference, until: datetime | None) -> datetime | None:
+        now = datetime.now(UTC)
+        left = max(1, round((until - now) / timedelta(minutes=1))) if until else 0
+        seconds = 60 * min(left, _LONGEST_MUTE)
+        await self._ask("set_group_ban", **_member(reference), duration=seconds)
+        return until and now + timedelta(seconds=seconds)
 
     async def notify(self, text: str, key: str) -> None:
         group = int(str(self.link.notify))
         await self._ask("send_group_msg", group_id=group, message=text, auto_escape=True)
 
     async def check(self) -> list[str]:
+        await self.probe()
         user, problems = (await self._ask("get_login_info"))["user_id"], []
         for group in sorted(self.options.groups):
             member = await self._ask("get_group_member_info", group_id=group, user_id=user)
@@ -101,26 +96,70 @@ class Qq(Adapter[QqOptions]):
         return problems
 
     async def close(self) -> None:
+        self._buffer.close()
         await self._call.close()
+
+    async def _read(self, sent: dict[str, Any]) -> Message | None:
+        group, user = sent.get("group_id"), sent.get("user_id", 0)
+        if group not in self.options.groups or str(group) == self.link.notify:
+            return None
+        if user == sent["self_id"] or sent.get("sub_type") == "notice":
+            return None
+        if sent.get("notice_type") == "group_upload":
+            file = sent["file"]
+            message: Any = [{"type": "file", "data": {"name": file["name"]}}]
+            number, sender = file["id"], await self._members((group, user))
+            where = {"file": {"file_id": file["id"], "busid": file.get("busid")}}
+        elif sent["post_type"] == "message":
+            message, number, sender = sent["message"], sent["message_id"], sent.get("sender") or {}
+            where = {"message": number}
+        else:
+            return None
+        segments = list(segments_of(message))
+        kinds, anonymous = {kind for kind, _ in segments}, sent.get("anonymous")
+        text = one_text(await self._texts(message))
+        # NapCat tells of an upload twice, in a message and in a notice.
+        form = sent["post_type"]
+        if "file" in kinds and self._uploads.setdefault((group, user, text), form) != form:
+            return None
+        return Message(
+            text=text,
+            # Message ids have 32 bits, and come round again.
+            id=f"{number} {sent['time']}",
+            channel=str(group),
+            # All who write anonymously share one `user_id`.
+            author=f"anonymous {anonymous['id']}" if anonymous else str(user),
+            author_name=None if anonymous else sender.get("card") or sender.get("nickname"),
+            by_admin=sender.get("role") in ("owner", "admin"),
+            sent_at=moment(sent["time"]),
+            mentions=len({str(data.get("qq")) for kind, data in segments if kind == "at"}),
+            has_attachment=not _ATTACHMENTS.isdisjoint(kinds),
+            reference={"group": group, "user": None if anonymous else user, **where},
+        )
+
+    async def _fetch_member(self, member: tuple[int, int]) -> Any:
+        return await self._ask("get_group_member_info", group_id=member[0], user_id=member[1])
 
     async def _texts(self, message: Any) -> list[str]:
         """A forward that cannot be opened must not keep the rest from being judged."""
         texts, waiting, opened = [], [message], 0
         for each in waiting:
-            segments = list(_segments(each))
+            segments = list(segments_of(each))
             texts.append(
                 "".join(str(data.get("text", "")) for kind, data in segments if kind == "text")
             )
             for kind, data in segments:
                 if kind in ("node", "forward") and data.get("content"):
-                    waiting += _inside(data["content"]) if kind == "forward" else [data["content"]]
+                    waiting += (
+                        forwarded(data["content"]) if kind == "forward" else [data["content"]]
+                    )
                 elif kind == "forward" and (opened := opened + 1) <= _FORWARDS_OPENED:
                     with suppress(RefusedError, BusyError, TimeoutError):
                         asked = self._ask("get_forward_msg", id=data["id"], message_id=data["id"])
                         found = await asyncio.wait_for(asked, _FORWARD_SECONDS)
-                        waiting += _inside(found.get("message") or found.get("messages") or ())
+                        waiting += forwarded(found.get("message") or found.get("messages") or ())
                 else:
-                    texts += _card(kind, data)
+                    texts += card_texts(kind, data)
         return texts
 
     async def _ask(self, action: str, **parameters: Any) -> Any:
@@ -138,29 +177,5 @@ class Qq(Adapter[QqOptions]):
         return body.get("data") or {}
 
 
-def _segments(message: Any) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not isinstance(message, str):
-        yield from ((each["type"], each.get("data") or {}) for each in message)
-        return
-    parts = _CODE.split(message)
-    for text, kind, fields in zip_longest(parts[::3], parts[1::3], parts[2::3], fillvalue=""):
-        yield "text", {"text": unescape(text)}
-        pairs = (field.partition("=") for field in fields.split(","))
-        yield kind, {name: unescape(value) for name, _, value in pairs}
-
-
-def _inside(forwarded: Sequence[dict[str, Any]]) -> list[Any]:
-    """The standard gives nodes, and most implementations whole messages."""
-    return [
-        [each] if "type" in each else each.get("message") or each.get("content") or ""
-        for each in forwarded
-    ]
-
-
-def _card(kind: str, data: dict[str, Any]) -> list[str]:
-    if kind == "xml":
-        return [unescape(_TAG.sub(" ", str(data.get("data"))))]
-    if kind == "json":
-        with suppress(ValueError, TypeError, RecursionError):
-            return texts_in(json.loads(data["data"]), _CARD_TEXTS)
-    return texts_in(data, _CARD_TEXTS) if kind in _CARDS else []
+def _member(reference: Reference) -> dict[str, int]:
+    return {"group_id": reference["group"], "user_id": reference["user"]}

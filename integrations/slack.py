@@ -1,16 +1,20 @@
 """Slack workspaces, through the Events API."""
 
+import asyncio
 import json
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urljoin
 
+import aiohttp
 from pydantic import Field, SecretStr
 from slack_sdk.errors import SlackApiError
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
-from moderation.domain.chat_text import SLACK_WRITTEN, slack_text
+from moderation.domain.chat_text import SLACK_WRITTEN, one_text, slack_text
 from moderation.domain.errors import ForbiddenError
 from moderation.domain.platforms import (
     Ability,
@@ -24,6 +28,16 @@ from moderation.domain.platforms import (
     RefusedError,
 )
 
+from .calls import Calls, bearer, proxy_for
+from .events import Lookup, moment, read_each
+
+_SCOPES = {
+    "token": ("channels:history", "groups:history", "chat:write", "users:read", "files:read"),
+    "admin_token": ("chat:write",),
+}
+_MENTION = re.compile(r"<[@!](\w++)")
+_FILES = "https://files.slack.com/"
+_SNIPPET_SECONDS = 1
 _PASSING = {
     "ratelimited",
     "internal_error",
@@ -47,6 +61,8 @@ class Slack(Adapter[SlackOptions]):
     def __init__(self, options: SlackOptions, link: Link) -> None:
         super().__init__(options, link)
         self._verifier = SignatureVerifier(options.secret.get_secret_value())
+        self._call = Calls(bearer(options.token))
+        self._users: Lookup[str, dict[str, Any]] = Lookup(self._fetch_user, {})
 
     async def receive(self, hook: Hook) -> dict[str, Any]:
         if not self._verifier.is_valid_request(hook.body, dict(hook.headers)):
@@ -54,16 +70,12 @@ class Slack(Adapter[SlackOptions]):
         sent = json.loads(hook.body)
         if sent["type"] == "url_verification":
             return {"challenge": sent["challenge"]}
-        event = sent.get("event", {})
-        message = event["message"] if event.get("subtype") == "message_changed" else event
-        if (
-            event.get("type") == "message"
-            and message.get("subtype") in SLACK_WRITTEN
-            and event["channel"] != self.link.notify
-            and message.get("app_id", "") != sent.get("api_app_id")
-        ):
-            await self.link.accept([_message(event["channel"], message)])
+        await self.link.accept(await read_each([sent], self._read))
         return {}
+
+    async def probe(self) -> None:
+        with _errors():
+            await self._client(self.options.token).auth_test()
 
     async def remove(self, references: Sequence[Reference]) -> None:
         if self.options.admin_token is None:
@@ -80,9 +92,8 @@ class Slack(Adapter[SlackOptions]):
             )
 
     async def check(self) -> list[str]:
-        wanted = {"token": ["channels:history", "chat:write"], "admin_token": ["chat:write"]}
         problems = []
-        for key, scopes in wanted.items():
+        for key, scopes in _SCOPES.items():
             if (token := getattr(self.options, key)) is None:
                 problems.append(f"nothing can be removed without `{key}`")
                 continue
@@ -93,20 +104,56 @@ class Slack(Adapter[SlackOptions]):
             ]
         return problems
 
+    async def close(self) -> None:
+        await self._call.close()
+
+    async def _read(self, envelope: dict[str, Any]) -> Message | None:
+        event = envelope.get("event", {})
+        sent = event["message"] if event.get("subtype") == "message_changed" else event
+        if (
+            event.get("type") != "message"
+            or sent.get("subtype") not in SLACK_WRITTEN
+            or event["channel"] == self.link.notify
+            or sent.get("app_id", "") == envelope.get("api_app_id")
+        ):
+            return None
+        user = await self._users(sent["user"]) if sent.get("user") else {}
+        snippets = await asyncio.gather(*map(self._snippet, sent.get("files") or ()))
+        profile, edited = user.get("profile", {}), sent.get("edited", {}).get("ts")
+        return Message(
+            text=one_text([slack_text(sent), *snippets]),
+            id=sent["ts"],
+            channel=event["channel"],
+            author=sent.get("user") or sent.get("bot_id"),
+            author_name=profile.get("display_name") or profile.get("real_name"),
+            by_admin=bool(user.get("is_admin") or user.get("is_owner")),
+            sent_at=moment(edited or sent["ts"]),
+            mentions=len(set(_MENTION.findall(sent.get("text") or ""))),
+            has_attachment=bool(sent.get("files")),
+            stamp=float(edited or 0),
+            reference={"channel": event["channel"], "ts": sent["ts"]},
+        )
+
+    async def _fetch_user(self, user: str) -> dict[str, Any]:
+        found: dict[str, Any] = (await self._client(self.options.token).users_info(user=user))[
+            "user"
+        ]
+        return found
+
+    async def _snippet(self, file: dict[str, Any]) -> str:
+        """An event holds only a long one's first lines. The token goes to Slack's hosts alone."""
+        url, hosts = file.get("url_private", ""), (_FILES, urljoin(self.options.server, "/"))
+        is_cut = file.get("preview_is_truncated") or file.get("lines_more")
+        if file.get("mode") == "snippet" and is_cut and url.startswith(hosts):
+            with suppress(BusyError, TimeoutError, aiohttp.ClientError):
+                fetching = self._call.fetch("GET", url, proxy=proxy_for(url, None))
+                status, content = await asyncio.wait_for(fetching, _SNIPPET_SECONDS)
+                return content.decode(errors="replace") if status == 200 else ""
+        return ""
+
     def _client(self, token: SecretStr) -> AsyncWebClient:
         # The outbox retries, and knows which calls are safe to repeat.
         return AsyncWebClient(token.get_secret_value(), self.options.server, retry_handlers=[])
-
-
-def _message(channel: str, sent: dict[str, Any]) -> Message:
-    return Message(
-        text=slack_text(sent),
-        id=sent["ts"],
-        channel=channel,
-        author=sent.get("user") or sent.get("bot_id"),
-        stamp=float(sent.get("edited", {}).get("ts", 0)),
-        reference={"channel": channel, "ts": sent["ts"]},
-    )
 
 
 @contextmanager

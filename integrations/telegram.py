@@ -2,8 +2,9 @@
 
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -12,12 +13,12 @@ from aiogram import Bot, exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
 from aiogram.methods import GetUpdates
-from aiogram.types import ChatPermissions
+from aiogram.types import ChatMemberBanned, ChatMemberRestricted, ChatPermissions
 from aiogram.utils.token import TokenValidationError, validate_token
 from pydantic import Field, SecretStr, field_validator
 
-from moderation.domain.chat_text import one_text, texts_in
 from moderation.domain.platforms import (
+    FOREVER,
     Ability,
     Adapter,
     BusyError,
@@ -29,30 +30,14 @@ from moderation.domain.platforms import (
     RefusedError,
 )
 
+from .calls import checked_proxy, proxy_for
+from .events import Lookup, read_each
+from .reading.telegram import read
 from .signatures import require_secret
 
 _UPDATES = ["message", "edited_message"]
-_TEXTS = {"text", "caption", "question", "explanation", "title", "description", "url", "file_name"}
-# Who wrote it and where, and the message that it merely answers.
-_NOT_WRITTEN = {
-    "chat",
-    "from",
-    "sender_chat",
-    "via_bot",
-    "reply_to_message",
-    "forward_origin",
-    "forward_from_chat",
-    "origin",
-}
-_SYSTEM = {
-    "is_automatic_forward",
-    "pinned_message",
-    "new_chat_members",
-    "left_chat_member",
-    "migrate_to_chat_id",
-    "migrate_from_chat_id",
-}
 _POLL_SECONDS = 30
+_RECENT = timedelta(minutes=5)
 # Under 30 seconds or over 366 days, Telegram makes a restriction permanent.
 _SHORTEST_MUTE, _LONGEST_MUTE = timedelta(minutes=1), timedelta(days=365)
 
@@ -70,6 +55,12 @@ class TelegramOptions(Options, frozen=True):
     groups: frozenset[int] = frozenset()
     secret: SecretStr | None = Field(None, min_length=16)  # with it, updates come by webhook
     server: str = "https://api.telegram.org"
+    proxy: SecretStr | None = None
+
+    @field_validator("proxy")
+    @classmethod
+    def _known_proxy(cls, proxy: SecretStr) -> SecretStr:
+        return checked_proxy(proxy, "http", "socks4", "socks5")
 
     @field_validator("token")
     @classmethod
@@ -87,16 +78,21 @@ class Telegram(Adapter[TelegramOptions]):
 
     def __init__(self, options: TelegramOptions, link: Link) -> None:
         super().__init__(options, link)
-        session = AiohttpSession(api=TelegramAPIServer.from_base(options.server))
+        proxy = proxy_for(options.server, options.proxy)
+        session = AiohttpSession(proxy, api=TelegramAPIServer.from_base(options.server))
         self._bot = Bot(options.token.get_secret_value(), session)
+        self._admins = Lookup(self._admins_of, frozenset[int]())
 
-    async def receive(self, hook: Hook) -> dict[str, Any] | None:
+    def admit(self, headers: Mapping[str, str]) -> None:
+        if secret := self.options.secret:
+            sent = headers.get("x-telegram-bot-api-secret-token")
+            require_secret(sent, secret.get_secret_value())
+
+    async def receive(self, hook: Hook) -> None:
         if self.options.secret is None:
-            return await super().receive(hook)
-        sent = hook.headers.get("x-telegram-bot-api-secret-token")
-        require_secret(sent, self.options.secret.get_secret_value())
-        await self.link.accept(list(self._messages([json.loads(hook.body)])))
-        return None
+            await super().receive(hook)
+        self.admit(hook.headers)
+        await self.link.accept(await read_each([json.loads(hook.body)], self._read))
 
     async def listen(self) -> None:
         with _errors():
@@ -113,8 +109,17 @@ class Telegram(Adapter[TelegramOptions]):
                 asked = _RawUpdates(offset=offset, timeout=_POLL_SECONDS, allowed_updates=_UPDATES)
                 updates: Any = await self._bot(asked, _POLL_SECONDS + 10)
                 # A higher offset confirms these, so they are stored first.
-                await self.link.accept(list(self._messages(updates)))
+                await self.link.accept(await read_each(updates, self._read))
                 offset = updates[-1]["update_id"] + 1 if updates else offset
+
+    async def probe(self) -> None:
+        with _errors():
+            hook = await self._bot.get_webhook_info()
+        failed = hook.last_error_date
+        if hook.url != self.link.hook_url:
+            await self.listen()
+        elif hook.pending_update_count and failed and datetime.now(UTC) - failed < _RECENT:
+            raise BusyError(f"Telegram cannot reach the webhook: {hook.last_error_message}")
 
     async def remove(self, references: Sequence[Reference]) -> None:
         with _errors():
@@ -124,11 +129,20 @@ class Telegram(Adapter[TelegramOptions]):
                 if "message to delete not found" not in error.message:
                     raise
 
-    async def mute(self, reference: Reference, until: datetime | None) -> None:
+    async def restricted_until(self, reference: Reference) -> datetime | None:
         if reference["user"] is None:
             raise RefusedError(
                 "it was posted in a channel's name, which cannot be muted for a time"
             )
+        with _errors():
+            member = await self._bot.get_chat_member(reference["chat"], reference["user"])
+        if not isinstance(member, ChatMemberBanned | ChatMemberRestricted):
+            return None
+        if isinstance(member, ChatMemberRestricted) and member.can_send_messages:
+            raise RefusedError("an admin has restricted them in part, which a mute would undo")
+        return member.until_date if member.until_date.timestamp() > 0 else FOREVER
+
+    async def mute(self, reference: Reference, until: datetime | None) -> datetime | None:
         rights = ChatPermissions.model_validate(
             dict.fromkeys(ChatPermissions.model_fields, not until)
         )
@@ -138,6 +152,7 @@ class Telegram(Adapter[TelegramOptions]):
             await self._bot.restrict_chat_member(
                 reference["chat"], reference["user"], rights, until_date=end
             )
+        return end
 
     async def notify(self, text: str, key: str) -> None:
         with _errors():
@@ -166,27 +181,22 @@ class Telegram(Adapter[TelegramOptions]):
     async def close(self) -> None:
         await self._bot.session.close()
 
-    def _messages(self, updates: Sequence[dict[str, Any]]) -> Iterator[Message]:
-        for update in updates:
-            sent = next((update[kind] for kind in _UPDATES if kind in update), None)
-            if sent is None or not _SYSTEM.isdisjoint(sent):
-                continue
-            chat = sent["chat"]["id"]
-            if str(chat) == self.link.notify or chat not in self.options.groups:
-                self._note_stranger(sent["chat"])
-                continue
-            # Beside `sender_chat`, `from` is a placeholder that many share.
-            user = None if "sender_chat" in sent else sent["from"]["id"]
-            skipped = _NOT_WRITTEN | (set() if "external_reply" in sent else {"quote"})
-            yield Message(
-                text=one_text(texts_in(sent, _TEXTS, skipped)),
-                id=str(sent["message_id"]),
-                channel=str(chat),
-                author=str(user or sent["sender_chat"]["id"]),
-                # Dates have whole seconds, and the ids of updates rise.
-                stamp=sent.get("edit_date", 0) + update["update_id"] % 10**5 / 10**5,
-                reference={"chat": chat, "message": sent["message_id"], "user": user},
-            )
+    async def _read(self, update: dict[str, Any]) -> Message | None:
+        sent = next((update[kind] for kind in _UPDATES if kind in update), None)
+        if sent is None:
+            return None
+        chat = sent["chat"]["id"]
+        if str(chat) == self.link.notify or chat not in self.options.groups:
+            self._note_stranger(sent["chat"])
+            return None
+        message = read(sent, update["update_id"])
+        if message and message.reference["user"] in await self._admins(chat):
+            return replace(message, by_admin=True)
+        return message
+
+    async def _admins_of(self, chat: int) -> frozenset[int]:
+        admins = await self._bot.get_chat_administrators(chat, return_bots=True)
+        return frozenset(each.user.id for each in admins)
 
     def _note_stranger(self, chat: dict[str, Any]) -> None:
         """Anyone can add a bot to their own group, and must not get into our queue by it."""

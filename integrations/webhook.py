@@ -18,6 +18,7 @@ from moderation.domain.platforms import (
     Options,
     RefusedError,
 )
+from moderation.domain.posts import MAX_NAME_CHARACTERS
 
 from .calls import Calls
 
@@ -57,8 +58,18 @@ class SignedWebhook(Adapter[WebhookOptions]):
             raise InputError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
         if post.community:
             raise InputError("community: the connection's own holds here; leave it out")
-        known_as = post.external_id or hook.headers["webhook-id"]
-        message = Message(text=post.text, id=known_as, channel=post.channel, author=post.author)
+        event = hook.headers["webhook-id"]
+        message = Message(
+            text=post.text,
+            id=post.external_id or event,
+            channel=post.channel,
+            author=post.author,
+            author_name=post.author_name,
+            sent_at=post.sent_at,
+            metadata=post.metadata,
+            stamp=None,
+            reference={"webhook-id": event[:MAX_NAME_CHARACTERS]},
+        )
         await self.link.accept([message])
 
     async def call_back(self, event: str, key: str) -> None:

@@ -43,6 +43,8 @@ def decide(findings: Findings, recalled: Recalled, policy: ResolvedPolicy) -> Ve
     ruling = _CALM if policy.is_calm(findings) else _on_the_text(findings, policy)
     if not (ruling.needs_help and ruling.action is Action.REVIEW):
         ruling = _with_recall(ruling, findings, recalled, policy)
+    if recalled.is_name and ruling.action is not Action.ALLOW:
+        ruling = ruling._replace(action=Action.REVIEW, reasons=(Reason(Code.NAME), *ruling.reasons))
     reasons, gravity = ruling.reasons, policy.gravity
     if findings.language is Language.OTHER:
         reasons += (Reason(Code.LANGUAGE),)
@@ -124,7 +126,7 @@ def _for_help(ruling: _Ruling, category: str) -> _Ruling:
 def _with_recall(
     ruling: _Ruling, findings: Findings, recalled: Recalled, policy: ResolvedPolicy
 ) -> _Ruling:
-    if recalled.author in policy.local.exempt:
+    if recalled.exempt or recalled.author in policy.local.exempt:
         return _allowed(ruling, Code.EXEMPT)
     if recalled.earlier is None:
         return ruling

@@ -8,9 +8,16 @@ from typing import Any
 _DEEPEST = 40  # a sender can choose the shape of a Matrix event
 _MOST_SEARCHED = 64  # searching for every piece in all the others would take quadratic time
 _LONG_NUMBER = re.compile(r"(?<=&#)0*(?=[0-9])([0-9]{1,8})[0-9]*")
+_ADDRESS = re.compile(r"[^\s.]++(?:\.[^\s.]++)++")
+_SCHEME = re.compile(r"\Ahttps?://(?:www\.)?|\Awww\.|/\Z")
 
 SLACK_WRITTEN = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}  # subtypes
-_SLACK_TEXTS = {"text", "title", "pretext", "value", "footer", "alt_text", "url"}
+_SLACK_TEXTS = {
+    *("text", "title", "subtitle", "pretext", "value", "footer", "body", "subtext", "caption"),
+    *("description", "label", "hint", "placeholder", "alt_text", "author_name", "author_subname"),
+    *("url", "title_link", "title_url", "author_link", "video_url", "provider_name"),
+}
+_SLACK_FILE_TEXTS = {"title", "name", "preview", "plain_text"}
 _SLACK_MENTION = re.compile(r"<[@#!][^<>]*+>")
 _SLACK_LINK = re.compile(r"<([^<>|]*+)(?:\|([^<>]*+))?>")
 
@@ -48,6 +55,13 @@ def unescape(text: str) -> str:
     return html.unescape(_LONG_NUMBER.sub(r"\1", text))
 
 
+def link_target(shown: str, target: str) -> str:
+    """Where a link's words name another address, both, as in Markdown, so that a rule sees it."""
+    shown = shown.strip()
+    differs = _ADDRESS.fullmatch(shown) and _SCHEME.sub("", shown) != _SCHEME.sub("", target)
+    return f"[{shown}]({target})" if differs else target
+
+
 def slack_text(sent: dict[str, Any]) -> str:
     # A person's own blocks only repeat `text`, piece by piece.
     blocks = [
@@ -55,11 +69,22 @@ def slack_text(sent: dict[str, Any]) -> str:
         for block in sent.get("blocks") or ()
         if block.get("type") != "rich_text" or "bot_id" in sent
     ]
-    parts = [{"text": sent.get("text")}, blocks, sent.get("attachments")]
-    texts = [*texts_in(parts, _SLACK_TEXTS), *texts_in(sent.get("files"), {"title"})]
+    # Slack itself adds a link's preview, whose words are not the poster's.
+    attached = [
+        each
+        for each in sent.get("attachments") or ()
+        if each.get("is_share") or not (each.get("original_url") or each.get("from_url"))
+    ]
+    texts = texts_in([{"text": sent.get("text")}, blocks, attached], _SLACK_TEXTS)
+    texts += texts_in(sent.get("files"), _SLACK_FILE_TEXTS)
     return one_text(
-        unescape(_SLACK_LINK.sub(r"\2 \1", _SLACK_MENTION.sub("", text))) for text in texts
+        unescape(_SLACK_LINK.sub(_slack_link, _SLACK_MENTION.sub("", text))) for text in texts
     )
+
+
+def _slack_link(found: re.Match[str]) -> str:
+    target, shown = found.groups("")
+    return f"{shown} {link_target(shown, target)}"
 
 
 def _inline(value: Any, depth: int) -> str:

@@ -9,6 +9,7 @@ from moderation.domain.posts import StoredRevision
 
 class Task(StrEnum):
     REMOVE = "remove"
+    RESTORE = "restore"  # where the platform can bring a post back
     MUTE = "mute"  # brings the author's mute in line with their strikes, so it lifts one too
     NOTIFY = "notify"
     VERDICT = "verdict"  # these two are callbacks
@@ -21,6 +22,7 @@ class DeliveryStatus(StrEnum):
     FAILED = "failed"
     WATCHED = "watched"  # it would have been done, had enforcement been on
     DROPPED = "dropped"  # nothing called for it any more
+    UNDONE = "undone"  # a removal, after which the post was restored
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -34,5 +36,6 @@ class Delivery:
     attempts: int
     interrupted: bool  # an attempt began, and nobody knows how it ended
     muted_until: datetime | None  # what the platform was last told
+    ordered_at: datetime
     due_at: datetime
     error: str | None

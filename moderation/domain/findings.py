@@ -66,6 +66,8 @@ class Recalled(NamedTuple):
 
     author: str | None = None
     earlier: Earlier | None = None
+    exempt: bool = False  # its author is an admin of the platform
+    is_name: bool = False  # the text is its author's display name
 
 
 class Judged(NamedTuple):

@@ -2,19 +2,21 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, HttpUrl
 
 from moderation.domain.errors import ModerationError, NotFoundError
 
 Reference = dict[str, Any]  # JSON by which an adapter finds a message and its author again
+FOREVER = datetime.max.replace(tzinfo=UTC)
 
 
 class Ability(StrEnum):
     REMOVE = "remove"
+    RESTORE = "restore"
     MUTE = "mute"
     NOTIFY = "notify"
     CALL_BACK = "call back"
@@ -39,8 +41,16 @@ class Message:
     text: str
     id: str | None = None
     channel: str = ""
-    author: str | None = None
-    stamp: float = 0  # rises with each edit, so that a late event cannot bring an old text back
+    author: str | None = None  # whoever wrote this text; None if the platform does not tell
+    author_name: str | None = None
+    by_admin: bool = False  # of the platform itself
+    sent_at: datetime | None = None
+    mentions: int = 0  # how many people it pings
+    has_attachment: bool = False
+    metadata: dict[str, Any] | None = None
+    # It rises with each edit, so that a late event cannot bring an old text back. With None,
+    # `sent_at` orders the edits, and an event whose reference was seen before is a repeat.
+    stamp: float | None = 0
     reference: Reference = field(default_factory=dict)
 
 
@@ -53,12 +63,20 @@ class Hook:
     body: bytes
 
 
+class Reply(NamedTuple):
+    """An HTTP answer."""
+
+    status: int
+    body: Any  # JSON
+
+
 class ConnectionSettings(BaseModel, frozen=True, extra="allow", coerce_numbers_to_str=True):
     """The keys of every `[connections.NAME]`. The others are the adapter's `Options`."""
 
     platform: str
     community: str | None = None  # the connection's name by default
     enforce: bool = False
+    exempt_admins: bool = True
     notify: str | None = None  # the moderators' channel
     callback_url: HttpUrl | None = None
 
@@ -77,7 +95,11 @@ Own = TypeVar("Own", bound=Options)
 class Link:
     """The service, as an adapter sees it."""
 
-    accept: Callable[[Sequence[Message]], Awaitable[None]]  # stores them, or raises StoreError
+    # Stores them, or raises StoreError or TooSoonError. It also shows that the platform is heard.
+    accept: Callable[[Sequence[Message]], Awaitable[None]]
+    # Whether to refuse a message that nobody has seen yet. Only one that is refused is stored.
+    refuses: Callable[[Message], Awaitable[bool]]
+    lost: Callable[[str], None]  # says why nothing is heard, until the next `accept`
     hook_url: str
     notify: str | None
     callback_url: str | None
@@ -88,24 +110,43 @@ class Adapter(Generic[Own]):
 
     options_type: ClassVar[type[Options]]
     abilities: frozenset[Ability] = frozenset()
+    largest_hook: ClassVar[int] = 8 << 20  # bytes
+    mute_precision: ClassVar[timedelta] = timedelta(seconds=1)  # of `restricted_until`
 
     def __init__(self, options: Own, link: Link) -> None:
         self.options = options
         self.link = link
 
-    async def receive(self, hook: Hook) -> dict[str, Any] | None:
+    def admit(self, headers: Mapping[str, str]) -> None:
+        """Raise ForbiddenError before a request's body is read, if its headers show that much."""
+
+    async def receive(self, hook: Hook) -> dict[str, Any] | Reply | None:
         """Verify a request or raise ForbiddenError, accept its messages, and return any answer."""
         raise NotFoundError("this connection has no webhook")
 
     async def listen(self) -> None:
         """Fetch and accept messages for as long as the service runs, if they are not pushed."""
 
+    async def probe(self) -> None:
+        """Raise if the platform is out of reach. Once `listen` has returned, it runs repeatedly."""
+
     async def remove(self, references: Sequence[Reference]) -> None:
         """Those of a message and of its edits, oldest first. One that is gone counts as removed."""
         raise NotImplementedError
 
-    async def mute(self, reference: Reference, until: datetime | None) -> None:
-        """None lifts the mute."""
+    async def restore(self, references: Sequence[Reference]) -> None:
+        """Bring a message back, unless it was someone else who removed it."""
+        raise NotImplementedError
+
+    async def restricted_until(self, reference: Reference) -> datetime | None:
+        """When the author's mute or ban ends, whoever made it: FOREVER, or None without one.
+
+        `mute` is called only if this finds nothing, or a mute of our own.
+        """
+        return None
+
+    async def mute(self, reference: Reference, until: datetime | None) -> datetime | None:
+        """None lifts the mute. Returns the end that was set, where the platform has limits."""
         raise NotImplementedError
 
     async def notify(self, text: str, key: str) -> None:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 from moderation.domain.categories import Traits
 from moderation.domain.platforms import Reference
@@ -50,7 +51,7 @@ class Origin:
 
     connection: str
     reference: Reference
-    stamp: float
+    stamp: float | None
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -60,7 +61,27 @@ class Submission:
     community: str = ""
     channel: str = ""
     author: str | None = None
+    author_name: str | None = None
+    sent_at: datetime | None = None  # by the platform's clock
+    metadata: dict[str, Any] | None = None
+    mentions: int = 0  # the people it pings, where the platform says so apart from the text
+    has_attachment: bool = False
+    exempt: bool = False  # its author is an admin of the platform
+    is_name: bool = False  # its text is its author's display name
     origin: Origin | None = None
+
+    def name(self) -> "Submission | None":
+        """Its author's display name, to be judged by itself."""
+        if not (self.author and self.author_name and self.author_name.strip()):
+            return None
+        return Submission(
+            text=self.author_name,
+            community=self.community,
+            author=self.author,
+            sent_at=self.sent_at,
+            exempt=self.exempt,
+            is_name=True,
+        )
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -74,6 +95,11 @@ class StoredRevision:
     community: str
     channel: str
     author: str | None
+    sent_at: datetime
+    mentions: int
+    has_attachment: bool
+    exempt: bool
+    is_name: bool
 
 
 class PostStatus(StrEnum):

@@ -15,6 +15,7 @@ class Code(StrEnum):
     REMOVED = "removed"
     APPROVED = "approved"
     EXEMPT = "exempt"
+    NAME = "name"
     LANGUAGE = "language"
     OTHER = "other"  # a sentence that was stored before reasons had codes
 
@@ -30,6 +31,7 @@ SENTENCES = {
     Code.REMOVED: N_("a moderator has removed a near-copy of it"),
     Code.APPROVED: N_("a moderator has approved the same text"),
     Code.EXEMPT: N_("its author is exempt"),
+    Code.NAME: N_("this is its author's display name, which is never blocked"),
     Code.LANGUAGE: N_("the language is not covered: only Chinese and English are assessed"),
     Code.OTHER: "%(sentence)s",
 }

@@ -45,6 +45,7 @@ def catch_up(copy: sa.Connection, source: sa.Connection) -> None:
 def erase(db: sa.Connection, ids: Sequence[int]) -> None:
     # First, so that a worker which holds one has either stored its verdict or never will.
     gone = {"text": "", "status": PostStatus.ERASED, "leased_until": None}
+    gone |= {"author_name": None, "metadata": None}
     db.execute(revisions.update().where(revisions.c.id.in_(ids)).values(gone))
     quoted = {"restored": "", "poll": None, "votes": (), "spans": (), "denied_phrases": ()}
     db.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))

@@ -78,6 +78,7 @@ posts = sa.Table(
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("author", sa.Text),
     sa.Column("latest_revision", sa.Integer, nullable=False),
+    sa.Column("resent_at", UtcDateTime),  # the last `sent_at` that came with an unchanged text
 )
 
 # Each text that a post has had. The pending ones are the queue of work.
@@ -96,6 +97,13 @@ revisions = sa.Table(
     sa.Column("community", sa.Text, nullable=False, server_default=""),
     sa.Column("channel", sa.Text, nullable=False, server_default=""),
     sa.Column("author", sa.Text),
+    sa.Column("sent_at", UtcDateTime),
+    sa.Column("author_name", sa.Text),
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
+    sa.Column("mentions", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("has_attachment", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("exempt", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("is_name", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("post_id", "number"),
 )
 sa.Index("ix_revisions_channel", *revisions.c["community", "channel", "id"])
@@ -274,10 +282,25 @@ deliveries = sa.Table(
     sa.Column("leased_until", UtcDateTime),
     sa.Column("muted_until", UtcDateTime),
     sa.Column("error", sa.Text),
+    sa.Column("ordered_at", UtcDateTime),
     sa.UniqueConstraint("revision_id", "connection", "task"),
 )
 sa.Index("ix_deliveries_due", *deliveries.c["status", "connection", "due_at"])
 sa.Index("ix_deliveries_muted_until", deliveries.c.muted_until)
+
+# The feed. It holds no text. An event gets its position once it is committed.
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("position", sa.BigInteger),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("at", UtcDateTime, nullable=False),
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), nullable=False),
+    sa.Column("decision_id", _Serial),
+    sa.Column("muted_until", UtcDateTime),
+)
+sa.Index("ix_events_position", *events.c["position", "id"])
 
 # The fingerprints of each revision that stands approved or removed, the latest decision last.
 precedents = sa.Table(

@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from moderation.detect.moderator import Moderator
@@ -81,9 +81,11 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
 
 def _as_json(request: Request, refusal: Refusal) -> Response:
     """Another service's clients expect its errors too."""
+    if request.url.path.endswith(hooks.BEFORE_DELIVERY):
+        return PlainTextResponse(f"Not checked: {refusal.detail}", refusal.status, refusal.headers)
     body = {"detail": refusal.detail}
-    for api in (openai, perspective):
-        if request.url.path == api.PATH:
+    for api, start in ((openai, openai.PATH), (perspective, perspective.METHODS)):
+        if request.url.path.startswith(start):
             refusal = refusal._replace(status=400) if refusal.status == 422 else refusal
             body = api.error_body(refusal)
     return JSONResponse(body, refusal.status, refusal.headers)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import entry_points
 from typing import Any
@@ -18,9 +19,12 @@ from moderation.domain.platforms import (
     Link,
     Message,
     RefusedError,
+    Reply,
 )
+from moderation.domain.posts import Submission, stands_against, storable
 from moderation.extras import needing
 from moderation.service.deliver.dispatcher import LANES, Dispatcher
+from moderation.service.judge.steps import judge
 from moderation.service.policy.live import LivePolicy
 from moderation.service.submit.intake import Intake
 from moderation.service.submit.messages import submissions
@@ -29,11 +33,14 @@ from moderation.store.database import Database
 
 _IDLE_SECONDS = 0.3
 _LONGEST_WAIT = 300
+PROBE_SECONDS = 30
+_PROBE_TIMEOUT = 20
 
 logger = logging.getLogger(__name__)
 
 
-def make_adapter(name: str, settings: Settings, accept: Any) -> Adapter[Any]:
+def make_adapter(name: str, settings: Settings, service: Any = None) -> Adapter[Any]:
+    """Without the running `service`, it can only be checked."""
     own, known = settings.connections[name], entry_points(group="moderation.platforms")
     place = f"connections.{name}"
     if own.platform not in known.names:
@@ -41,7 +48,9 @@ def make_adapter(name: str, settings: Settings, accept: Any) -> Adapter[Any]:
     with needing(own.platform):
         kind: type[Adapter[Any]] = known[own.platform].load()
     link = Link(
-        accept=accept,
+        accept=service and service.accept,
+        refuses=service and service.refuses,
+        lost=service and service.lost,
         hook_url=settings.address(f"/hooks/{name}"),
         notify=own.notify,
         callback_url=str(own.callback_url) if own.callback_url else None,
@@ -57,15 +66,28 @@ class PlatformConnection:
     def __init__(self, name: str, settings: Settings, database: Database) -> None:
         self.name = name
         self.community = settings.community_of(name)
-        self.adapter = make_adapter(name, settings, self._accept)
-        self.problem: str | None = None  # why it hears nothing at present
+        self.adapter = make_adapter(name, settings, self)
         self.unread = 0  # messages with no text that we can read, since the start
+        self._deaf: str | None = None
+        self._unreachable: str | None = None
         self._settings = settings
         self._database = database
-        self._intake: Intake  # from the start on
+        # A check that has waited too long for one of these is dropped before it starts.
+        self._checks = ThreadPoolExecutor(2)
+        self._intake: Intake  # these two from the start on
+        self._live: LivePolicy
+
+    @property
+    def problem(self) -> str | None:
+        """Why the connection is down, for as long as it is."""
+        return self._deaf or self._unreachable
+
+    @property
+    def can_enforce(self) -> bool:
+        return not self.adapter.abilities.isdisjoint({Ability.REMOVE, Ability.MUTE})
 
     def start(self, live: LivePolicy, intake: Intake) -> list[asyncio.Task[None]]:
-        self._intake = intake
+        self._live, self._intake = live, intake
         dispatcher = Dispatcher(
             name=self.name,
             adapter=self.adapter,
@@ -73,10 +95,10 @@ class PlatformConnection:
             settings=self._settings,
             policy=live.policy,
         )
-        jobs = [self._listen(), *(self._deliver(dispatcher, lane) for lane in LANES)]
+        jobs = [self._keep_up(), *(self._deliver(dispatcher, lane) for lane in LANES)]
         return list(map(asyncio.create_task, jobs))
 
-    async def receive(self, hook: Hook) -> dict[str, Any] | None:
+    async def receive(self, hook: Hook) -> dict[str, Any] | Reply | None:
         try:
             return await self.adapter.receive(hook)
         except ModerationError:
@@ -86,28 +108,61 @@ class PlatformConnection:
                 f"this is no event of the platform's ({type(error).__name__})"
             ) from None
 
-    async def _accept(self, messages: Sequence[Message]) -> None:
-        self.problem = None
+    async def accept(self, messages: Sequence[Message]) -> None:
+        self._deaf = None
         readable = [each for each in messages if each.text.strip()]
         self.unread += len(messages) - len(readable)
-        posts = [post for each in readable for post in submissions(each, self.name, self.community)]
-        if posts:
+        if posts := [post for each in readable for post in self._posts(each)]:
             await asyncio.to_thread(self._intake.submit, Grant(role=Role.PLATFORM), posts)
 
-    async def _listen(self) -> None:
+    async def refuses(self, message: Message) -> bool:
+        if not (self._settings.connections[self.name].enforce and message.text.strip()):
+            return False
+        blocked = await asyncio.wrap_future(self._checks.submit(self._is_blocked, message))
+        if blocked:
+            await self.accept([message])
+        return blocked
+
+    def lost(self, cause: str) -> None:
+        self._deaf = cause
+        logger.error("%s hears nothing: %s", self.name, cause)
+
+    async def close(self) -> None:
+        self._checks.shutdown(wait=False, cancel_futures=True)
+        await self.adapter.close()
+
+    def _posts(self, message: Message) -> list[Submission]:
+        return list(submissions(message, self.name, self._settings))
+
+    def _is_blocked(self, message: Message) -> bool:
+        judged = judge(self._database, self._live.moderator(), self._posts(message))
+        return any(stands_against(None, each.verdict) for each in judged)
+
+    async def _keep_up(self) -> None:
         """A refusal ends it: asking again and again can get a token or an address banned."""
         failures = 0
         while True:
             try:
-                return await self.adapter.listen()
+                await self.adapter.listen()
+                break
             except Exception as error:
-                failures = failures + 1 if self.problem else 1
-                self.problem = cause_of(error)
-                logger.error("%s hears nothing: %s", self.name, self.problem)
+                failures = failures + 1 if self._deaf else 1
+                self.lost(cause_of(error))
                 if isinstance(error, RefusedError):
-                    return None
+                    return
                 asked = error.seconds if isinstance(error, BusyError) else None
                 await asyncio.sleep(asked or min(2**failures, _LONGEST_WAIT))
+        self._deaf = None
+        # Where the platform calls us, silence alone does not tell a quiet hour from an outage.
+        while True:
+            await asyncio.sleep(PROBE_SECONDS)
+            try:
+                await asyncio.wait_for(self.adapter.probe(), _PROBE_TIMEOUT)
+                self._unreachable = None
+            except Exception as error:
+                if self._unreachable != (cause := storable(cause_of(error))):
+                    logger.error("%s is down: %s", self.name, cause)
+                self._unreachable = cause
 
     async def _deliver(self, dispatcher: Dispatcher, lane: Sequence[Task]) -> None:
         while True:
@@ -130,4 +185,4 @@ async def connected(
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await asyncio.gather(*(connection.adapter.close() for connection in connections.values()))
+        await asyncio.gather(*(connection.close() for connection in connections.values()))

@@ -18,19 +18,26 @@ from tests.support.servers import eventually, free_port
 HANG = object()
 
 
+def _is_to(call, end):
+    """`end` may start with a method, as in "GET /me"."""
+    method, _, path = end.rpartition(" ")
+    return call.path.endswith(path) and method in ("", call.method)
+
+
 class StandIn:
     """`answers` gives the JSON for each end of a path; `once` queues what to answer before that."""
 
     def __init__(self, answers):
         self.url = f"http://127.0.0.1:{free_port()}"
         self.answers, self.once, self.calls = answers, defaultdict(list), []
+        self.down = False
         self.loop = asyncio.new_event_loop()
 
     def received(self, end, count=1):
         """The calls to a path, once there are that many."""
 
         def found():
-            calls = [call for call in self.calls if call.path.endswith(end)]
+            calls = [call for call in self.calls if _is_to(call, end)]
             return len(calls) >= count and [calls]
 
         return eventually(found, 30)[0]
@@ -44,9 +51,13 @@ class StandIn:
             "json" in request.content_type,
         )
         body = json.loads(raw) if is_json and raw else {**request.query, **await request.post()}
-        call = SimpleNamespace(path=request.path, body=body, raw=raw, headers=request.headers)
+        call = SimpleNamespace(
+            method=request.method, path=request.path, body=body, raw=raw, headers=request.headers
+        )
         self.calls.append(call)
-        end = next(end for end in self.answers if request.path.endswith(end))
+        end = next((end for end in self.answers if _is_to(call, end)), None)
+        if self.down or end is None:
+            return web.json_response({}, status=503 if self.down else 404)
         answer = self.once[end].pop(0) if self.once[end] else self.answers[end]
         if answer is HANG:
             await asyncio.sleep(60)
@@ -92,10 +103,14 @@ def serving(settings, database, moderator):
     return TestClient(create_app(settings, database, moderator), "https://testserver")
 
 
-def texts(database):
+def revisions(database, names=False):
+    table = schema.revisions
     with database.reading() as db:
-        rows = db.execute(schema.revisions.select().order_by(schema.revisions.c.id))
-        return [row.text for row in rows]
+        return db.execute(table.select().filter_by(is_name=names).order_by(table.c.id)).all()
+
+
+def texts(database):
+    return [row.text for row in revisions(database)]
 
 
 def deliveries(database, task, status, count=1):

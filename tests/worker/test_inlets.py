@@ -65,7 +65,7 @@ def test_callbacks_carry_verdicts_and_decisions_until_the_address_is_gone(databa
     ("connection", "cause"),
     [
         ({"platform": "webhook"}, "connections.ours: secret: Field required"),
-        ({"platform": "irc"}, "should be one of discord, matrix"),
+        ({"platform": "irc"}, "should be one of discord, discourse"),
         ({"platform": "webhook", "secret": NEW, "notify": "x"}, "cannot notify"),
         ({"platform": "webhook", "secret": NEW, "enforse": True}, "enforse: unknown key"),
     ],
@@ -74,7 +74,7 @@ def test_a_bad_connection_is_refused_by_name(connection, cause):
     settings = connected_as(**connection)
     assert NEW not in repr(settings)
     with pytest.raises(ConfigError, match=cause):
-        make_adapter("ours", settings, None)
+        make_adapter("ours", settings)
 
 
 @pytest.mark.parametrize("broker", [servers.redis, servers.rabbitmq])

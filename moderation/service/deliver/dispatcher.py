@@ -15,7 +15,7 @@ from moderation.domain.deliveries import Delivery, DeliveryStatus, Task
 from moderation.domain.errors import cause_of
 from moderation.domain.platforms import Ability, Adapter, BusyError, Reference, RefusedError
 from moderation.domain.policy import Policy
-from moderation.domain.posts import Post, stands_against, storable
+from moderation.domain.posts import Post, Revision, stands_against, storable
 from moderation.domain.review.cases import CaseStatus
 from moderation.service.look_up import look_up
 from moderation.settings import Settings
@@ -25,9 +25,14 @@ from moderation.store.review import cases, strikes
 from moderation.store.submit import origins
 
 # A platform that limits notices must not hold up removals.
-LANES = ((Task.REMOVE, Task.MUTE), (Task.NOTIFY, Task.VERDICT, Task.DECISION))
+LANES = ((Task.REMOVE, Task.RESTORE, Task.MUTE), (Task.NOTIFY, Task.VERDICT, Task.DECISION))
 ATTEMPTS = 16  # with doubling waits, about 18 hours
-_ABILITIES = {Task.REMOVE: Ability.REMOVE, Task.MUTE: Ability.MUTE, Task.NOTIFY: Ability.NOTIFY}
+_ABILITIES = {
+    Task.REMOVE: Ability.REMOVE,
+    Task.RESTORE: Ability.RESTORE,
+    Task.MUTE: Ability.MUTE,
+    Task.NOTIFY: Ability.NOTIFY,
+}
 _LONGEST_PAUSE = 3600
 _EVENTS = {Task.VERDICT: "post.judged", Task.DECISION: "post.decided"}
 _EVENT = TypeAdapter(dict[str, Any])
@@ -45,6 +50,7 @@ class _Facts:
     strike: bool
     by_moderator: bool
     case_is_open: bool
+    own_mutes: list[datetime]  # the ends of those that we have put on its author
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +90,12 @@ class Dispatcher:
                 await self.adapter.remove(facts.references)
             else:
                 status = DeliveryStatus.WATCHED
+        elif task is Task.RESTORE:
+            # An undone approval puts the block back, and an edit may have been blocked since.
+            if facts.against or _stands_against(facts.post):
+                status = DeliveryStatus.DROPPED
+            else:
+                await self.adapter.restore(facts.references)
         elif task is Task.NOTIFY:
             if delivery.interrupted:
                 raise RefusedError("the service stopped while sending it, and it may have arrived")
@@ -91,21 +103,37 @@ class Dispatcher:
                 link = self.settings.address(f"/console/cases/{post.id}")
                 await self.adapter.notify(f"A post waits for review: {link}", _key(delivery))
         else:
-            event = {"type": _EVENTS[task], "timestamp": datetime.now(UTC), "data": facts.post}
+            # With the whole history in each, a post's edits would cost the square of their number.
+            about = tuple(each for each in facts.post.earlier if each.revision == post.number)
+            data = replace(facts.post, earlier=about)
+            event = {"type": _EVENTS[task], "timestamp": delivery.ordered_at, "data": data}
             await self.adapter.call_back(_EVENT.dump_json(event).decode(), _key(delivery))
         return replace(delivery, status=status)
 
     async def _mute(self, delivery: Delivery, facts: _Facts, *, enforcing: bool) -> Delivery:
-        told = delivery.muted_until
-        in_force = told is not None and told > datetime.now(UTC)
+        told, now = delivery.muted_until, datetime.now(UTC)
+        in_force = told is not None and told > now
         standing = facts.post.standing
         until = standing.muted_until if standing and (facts.strike or in_force) else None
         if until == (told if in_force else None):
             return replace(delivery, status=DeliveryStatus.DROPPED)
         if not (enforcing or in_force):
             return replace(delivery, status=DeliveryStatus.WATCHED)
-        await self.adapter.mute(facts.references[-1], until)
-        return replace(delivery, status=DeliveryStatus.DONE, muted_until=until)
+        reference = facts.references[-1]
+        found = await self.adapter.restricted_until(reference)
+        # An attempt whose answer was lost may have set `until` already.
+        own = [*facts.own_mutes, *([until] if until and delivery.attempts else [])]
+        if (
+            found
+            and found > now
+            and all(abs(found - end) > self.adapter.mute_precision for end in own)
+        ):
+            # Someone else's is never replaced: lifting ours would then lift theirs.
+            if until and found < until:
+                return replace(delivery, due_at=found, muted_until=None)
+            return replace(delivery, status=DeliveryStatus.DROPPED, muted_until=None)
+        end = await self.adapter.mute(reference, until)
+        return replace(delivery, status=DeliveryStatus.DONE, muted_until=until and (end or until))
 
     def _after(self, error: Exception, delivery: Delivery) -> tuple[Delivery, float]:
         delivery = replace(delivery, error=storable(cause_of(error)))
@@ -132,21 +160,29 @@ class Dispatcher:
         stored = delivery.post
         post = look_up(self.database, Grant(role=Role.ADMIN), stored.post_id, self.policy().strikes)
         revision = (*post.earlier, post)[stored.number - 1]
-        outcome = revision.decision.decision if revision.decision else None
         with self.database.reading() as db:
             case = cases.find_case(db, stored, datetime.now(UTC))
+            mutes = outbox.mutes_in_force(db, stored, datetime.now(UTC))
             return _Facts(
                 post=post,
                 references=origins.references_of(db, stored.post_id),
-                against=stands_against(outcome, revision.verdict),
+                against=_stands_against(revision),
                 strike=strikes.is_strike(db, stored),
-                by_moderator=outcome is not None,
+                by_moderator=revision.decision is not None,
                 case_is_open=case is not None and case.status is CaseStatus.OPEN,
+                own_mutes=[each.muted_until for each in mutes if each.muted_until],
             )
 
     def _settle(self, delivery: Delivery) -> None:
         with self.database.writing() as db:
             outbox.settle(db, delivery)
+            if delivery.task is Task.RESTORE and delivery.status is DeliveryStatus.DONE:
+                outbox.undo_removals(db, delivery.post.post_id)
+
+
+def _stands_against(revision: Revision) -> bool:
+    outcome = revision.decision.decision if revision.decision else None
+    return stands_against(outcome, revision.verdict)
 
 
 def _key(delivery: Delivery) -> str:

@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from moderation.domain.callers import Grant
-from moderation.domain.deliveries import Task
+from moderation.domain.deliveries import Delivery, DeliveryStatus, Task
 from moderation.domain.posts import StoredRevision
 from moderation.settings import Settings
 from moderation.store.database import Database, Transaction
 from moderation.store.deliver import outbox
 from moderation.store.submit import origins
+
+_LISTED = 50
+
+
+class Listing(NamedTuple):
+    latest: list[Delivery]
+    total: int
 
 
 def announce(
@@ -27,7 +35,7 @@ def announce(
 
 
 def sanction(db: Transaction, posts: Sequence[StoredRevision], due_at: datetime) -> None:
-    """Whether a removal or a mute is still called for is settled when it is delivered."""
+    """Which of these are still called for is settled when they are delivered."""
     names = origins.connections_of(db, [post.post_id for post in posts]) if posts else {}
     wanted = [
         (names[post.post_id], task, post)
@@ -35,7 +43,15 @@ def sanction(db: Transaction, posts: Sequence[StoredRevision], due_at: datetime)
         if post.post_id in names
         for task in (Task.REMOVE, Task.MUTE)
     ]
+    removed = outbox.removed_posts(db, list(names)) if names else ()
+    wanted += [(names[p.post_id], Task.RESTORE, p) for p in posts if p.post_id in removed]
     outbox.enqueue(db, wanted, due_at)
+
+
+def listing(database: Database, caller: Grant, status: DeliveryStatus) -> Listing:
+    with database.reading() as db:
+        latest = outbox.with_status(db, caller.communities, status, _LISTED)
+        return Listing(latest, outbox.count(db, caller.communities, status))
 
 
 def retry_failed(database: Database, caller: Grant) -> None:

@@ -10,4 +10,7 @@ from moderation.store.database import Transaction
 
 def recall(db: Transaction, posts: Sequence[Posted], found: Sequence[Findings]) -> list[Recalled]:
     earlier = earlier_decisions(db, posts, [findings.restored for findings in found])
-    return [Recalled(post.author, each) for post, each in zip(posts, earlier, strict=True)]
+    return [
+        Recalled(post.author, each, post.exempt, post.is_name)
+        for post, each in zip(posts, earlier, strict=True)
+    ]

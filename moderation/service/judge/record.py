@@ -36,7 +36,7 @@ def record(
     new = []
     for post, verdict in verdicts.items():
         sampled = policy.at(post.community, post.channel).samples(post.post_id, post.author)
-        if kind := case_for(verdict, sampled=sampled):
+        if kind := case_for(verdict, sampled=sampled and not post.is_name):
             new.append(NewCase(post, kind, 0.0 if kind is CaseKind.SAMPLE else verdict.severity))
     add_verdicts(db, judged, {each.revision for each in new}, now)
     open_cases(db, new, now, settings)
@@ -45,7 +45,10 @@ def record(
     sanction(db, blocked, now)
     announce(db, settings, Task.VERDICT, list(verdicts), now)
     # Last, since every worker waits for the same few rows.
-    stats.tally(db, verdicts, {post_id for post_id, number in latest.items() if number > 1}, now)
+    if counted := {post: verdict for post, verdict in verdicts.items() if not post.is_name}:
+        stats.tally(
+            db, counted, {post.post_id for post in counted if latest[post.post_id] > 1}, now
+        )
 
 
 def open_cases(db: Transaction, new: Sequence[NewCase], now: datetime, settings: Settings) -> None:

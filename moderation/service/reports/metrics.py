@@ -6,8 +6,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from moderation.domain.callers import Grant
+from moderation.domain.deliveries import DeliveryStatus
 from moderation.domain.verdicts import Action
 from moderation.store.database import Database
+from moderation.store.deliver import outbox
 from moderation.store.reports import stats
 
 RECENT = timedelta(minutes=5)
@@ -21,6 +23,7 @@ class ServiceMetrics:
     open_cases: int
     overdue_cases: int
     failed_deliveries: int
+    retried_deliveries: int
     actions: dict[Action, int]
     seconds_to_verdict: dict[float, float]  # by quantile; empty with no recent verdict
 
@@ -43,7 +46,8 @@ def service_metrics(database: Database, caller: Grant) -> ServiceMetrics:
             oldest_seconds=(now - (oldest or now)).total_seconds(),
             open_cases=open_cases,
             overdue_cases=overdue,
-            failed_deliveries=stats.failed_deliveries(db, communities),
+            failed_deliveries=outbox.count(db, communities, DeliveryStatus.FAILED),
+            retried_deliveries=outbox.count(db, communities, DeliveryStatus.PENDING),
             actions={action: actions.get(action, 0) for action in Action},
             seconds_to_verdict={q: float(np.quantile(waits, q)) for q in _QUANTILES if waits},
         )

@@ -1,7 +1,7 @@
 """The outbox: one row for each task, post and connection."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,13 +16,15 @@ from moderation.store.schema import deliveries, revisions
 _ROWS = sa.select(*REVISION_COLUMNS, deliveries.c.id.label("delivery"), *deliveries.c[2:]).join(
     deliveries
 )
+_REMOVED = (deliveries.c.task == Task.REMOVE) & (deliveries.c.status == DeliveryStatus.DONE)
 
 
 def enqueue(
     db: sa.Connection, wanted: Iterable[tuple[str, Task, StoredRevision]], due_at: datetime
 ) -> None:
     """A task that was ordered before runs again, except for a removal that has been done."""
-    fresh = {"status": DeliveryStatus.PENDING, "attempts": 0, "due_at": due_at}
+    fresh: dict[str, object] = {"status": DeliveryStatus.PENDING, "attempts": 0, "error": None}
+    fresh |= {"due_at": due_at, "ordered_at": datetime.now(UTC)}
     rows = [
         {"revision_id": revision_id, "connection": name, "task": task, "round": 1, **fresh}
         for revision_id, name, task in sorted(
@@ -30,13 +32,23 @@ def enqueue(
         )
     ]
     if rows:
-        removed = (deliveries.c.task == Task.REMOVE) & (deliveries.c.status == DeliveryStatus.DONE)
         add = insert(db, deliveries).on_conflict_do_update(
             index_elements=["revision_id", "connection", "task"],
             set_={**fresh, "round": deliveries.c.round + 1},
-            where=~removed,
+            where=~_REMOVED,
         )
         db.execute(add, rows)
+
+
+def removed_posts(db: sa.Connection, post_ids: Sequence[str]) -> set[str]:
+    query = sa.select(revisions.c.post_id).join(deliveries)
+    return set(db.scalars(query.where(revisions.c.post_id.in_(post_ids), _REMOVED)))
+
+
+def undo_removals(db: sa.Connection, post_id: str) -> None:
+    """So that the post can be removed again."""
+    its = deliveries.c.revision_id.in_(sa.select(revisions.c.id).filter_by(post_id=post_id))
+    db.execute(deliveries.update().where(its, _REMOVED).values(status=DeliveryStatus.UNDONE))
 
 
 def mutes_in_force(db: sa.Connection, of: StoredRevision, now: datetime) -> list[Delivery]:
@@ -81,8 +93,19 @@ def settle(db: sa.Connection, delivery: Delivery) -> None:
 def with_status(
     db: sa.Connection, communities: Communities, status: DeliveryStatus, limit: int
 ) -> list[Delivery]:
-    query = _ROWS.where(deliveries.c.status == status, within(revisions, communities))
+    query = _ROWS.where(*_listed(communities, status))
     return _found(db, query.order_by(deliveries.c.due_at.desc()).limit(limit))
+
+
+def count(db: sa.Connection, communities: Communities, status: DeliveryStatus) -> int:
+    query = sa.select(sa.func.count()).select_from(revisions.join(deliveries))
+    return db.scalar(query.where(*_listed(communities, status))) or 0
+
+
+def _listed(communities: Communities, status: DeliveryStatus) -> list[sa.ColumnElement[bool]]:
+    """Of the pending ones, only those that have failed and will be tried again."""
+    troubled = [deliveries.c.error.is_not(None)] if status is DeliveryStatus.PENDING else []
+    return [deliveries.c.status == status, within(revisions, communities), *troubled]
 
 
 def retry_failed(db: sa.Connection, communities: Communities, now: datetime) -> None:
@@ -109,6 +132,7 @@ def _found(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[Delive
             attempts=row.attempts,
             interrupted=row.leased_until is not None,
             muted_until=row.muted_until,
+            ordered_at=row.ordered_at,
             due_at=row.due_at,
             error=row.error,
         )

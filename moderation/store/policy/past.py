@@ -53,8 +53,11 @@ def first_received(db: sa.Connection, communities: Communities, since: datetime)
 
 def past_posts(db: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[int, PastPost]]:
     query = sa.select(*revisions.c["id", "community", "channel", "author"], *FINDINGS)
+    query = query.add_columns(*revisions.c["exempt", "is_name"])
     for row in _by_ids(db, query.add_columns(verdicts.c.earlier).join(verdicts), ids):
-        recalled = Recalled(row.author, row.earlier and Earlier(row.earlier))
+        recalled = Recalled(
+            row.author, row.earlier and Earlier(row.earlier), row.exempt, row.is_name
+        )
         yield row.id, PastPost(row.community, row.channel, to_findings(row), recalled)
 
 

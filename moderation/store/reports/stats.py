@@ -8,7 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
-from moderation.domain.deliveries import DeliveryStatus
 from moderation.domain.posts import StoredRevision
 from moderation.domain.verdicts import Verdict
 from moderation.store.clauses import add_counts, within
@@ -18,7 +17,6 @@ from moderation.store.schema import (
     IS_PENDING,
     cases,
     decisions,
-    deliveries,
     revisions,
     tallies,
     verdicts,
@@ -99,14 +97,6 @@ def actions(db: sa.Connection, communities: Communities) -> dict[str, int]:
     query = sa.select(tallies.c.action, sa.func.sum(tallies.c.verdicts).cast(sa.BigInteger))
     query = query.where(within(tallies, communities)).group_by(tallies.c.action)
     return dict(db.execute(query).all())
-
-
-def failed_deliveries(db: sa.Connection, communities: Communities) -> int:
-    query = sa.select(sa.func.count()).select_from(deliveries.join(revisions))
-    query = query.where(
-        deliveries.c.status == DeliveryStatus.FAILED, within(revisions, communities)
-    )
-    return db.execute(query).scalar_one()
 
 
 def latest_waits(db: sa.Connection, communities: Communities, since: datetime) -> list[float]:

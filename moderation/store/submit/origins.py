@@ -24,12 +24,13 @@ def without_outdated(
 
 def _note(db: sa.Connection, post_id: str, origin: Origin) -> bool:
     """Whether it is the post's latest state."""
-    latest = db.scalar(sa.select(sa.func.max(origins.c.stamp)).where(origins.c.post_id == post_id))
-    is_latest = latest is None or origin.stamp >= latest
     reference = json.dumps(origin.reference, sort_keys=True)
     add = insert(db, origins).values(
-        post_id=post_id, reference=reference, connection=origin.connection, stamp=origin.stamp
+        post_id=post_id, reference=reference, connection=origin.connection, stamp=origin.stamp or 0
     )
+    if origin.stamp is None:
+        return db.scalar(add.on_conflict_do_nothing().returning(origins.c.post_id)) is not None
+    latest = db.scalar(sa.select(sa.func.max(origins.c.stamp)).where(origins.c.post_id == post_id))
     db.execute(
         add.on_conflict_do_update(
             index_elements=origins.primary_key,
@@ -37,7 +38,7 @@ def _note(db: sa.Connection, post_id: str, origin: Origin) -> bool:
             where=origins.c.stamp < origin.stamp,
         )
     )
-    return is_latest
+    return latest is None or origin.stamp >= latest
 
 
 def connections_of(db: sa.Connection, post_ids: Sequence[str]) -> dict[str, str]:

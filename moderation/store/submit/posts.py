@@ -1,11 +1,8 @@
 """Store posts and their edits."""
 
-import hashlib
-import json
-import secrets
-import time
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,26 +10,47 @@ from moderation.domain.posts import PostStatus, Submission
 from moderation.domain.review.cases import CaseStatus
 from moderation.store.clauses import insert
 from moderation.store.schema import cases, posts, revisions
+from moderation.store.submit.ids import id_of
+from moderation.store.submit.ids import new_id as new_id
+from moderation.store.submit.names import new_names
 from moderation.store.submit.origins import without_outdated
 
-_Latest = tuple[int, str | None, str | None]  # a revision's number, text and author
+_AS_SENT = (
+    *("text", "community", "channel", "author_name"),
+    *("mentions", "has_attachment", "exempt", "is_name"),
+)
+
+
+class _Latest(NamedTuple):
+    """Of a post's latest revision."""
+
+    number: int
+    text: str
+    author: str | None
+    metadata: dict[str, Any] | None
+    sent_at: datetime
 
 
 def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> list[str]:
     """The posts' ids. A text that repeats a post's latest one adds nothing; another is an edit."""
     ids = [id_of(post) for post in batch]
     current = without_outdated(db, list(zip(ids, batch, strict=True)))
+    current += new_names(db, current)
     known = _create_missing(db, dict(reversed(current)))
     latest = _lock_latest(db, known) if known else {}
     added, edited = [], {}
     for post_id, post in current:
-        number, text, author = latest.get(post_id, (0, None, post.author))
-        if text != post.text:
-            latest[post_id] = number + 1, post.text, author
-            place = {"community": post.community, "channel": post.channel, "author": author}
-            added.append({"post_id": post_id, "number": number + 1, "text": post.text, **place})
-            if number:
-                edited[post_id] = number + 1
+        last = latest.get(post_id)
+        if last and last.text == post.text:
+            if post.sent_at and post.sent_at > last.sent_at:
+                latest[post_id] = last._replace(sent_at=post.sent_at)
+                db.execute(posts.update().where(posts.c.id == post_id), {"resent_at": post.sent_at})
+        elif not (last and _is_late(db, post_id, post, last)):
+            latest[post_id] = new = _revised(last, post, now)
+            as_sent = {name: getattr(post, name) for name in _AS_SENT}
+            added.append({"post_id": post_id, **as_sent, **new._asdict()})
+            if last:
+                edited[post_id] = new.number
     if added:
         pending = {"received_at": now, "status": PostStatus.PENDING, "attempts": 0}
         db.execute(revisions.insert(), [row | pending for row in added])
@@ -41,17 +59,22 @@ def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> 
     return ids
 
 
-def new_id() -> str:
-    """Random, behind the time, so that new rows are neighbours in an index."""
-    return f"{time.time_ns() // 10**6:012x}{secrets.token_hex(10)}"
+def _revised(last: _Latest | None, post: Submission, now: datetime) -> _Latest:
+    if last is None:
+        return _Latest(1, post.text, post.author, post.metadata, post.sent_at or now)
+    metadata = last.metadata if post.metadata is None else post.metadata
+    return _Latest(last.number + 1, post.text, last.author, metadata, post.sent_at or now)
 
 
-def id_of(post: Submission) -> str:
-    """A platform's own id always maps to the same id of ours, so repeats meet in one row."""
-    if post.external_id is None:
-        return new_id()
-    identity = json.dumps([post.community, post.channel, post.external_id])
-    return hashlib.sha256(identity.encode()).hexdigest()[:32]
+def _is_late(db: sa.Connection, post_id: str, post: Submission, last: _Latest) -> bool:
+    """Whether an edit has overtaken it. Where a connection's stamps order edits, they have."""
+    if post.sent_at is None or (post.origin and post.origin.stamp is not None):
+        return False
+    if post.sent_at != last.sent_at:
+        return post.sent_at < last.sent_at
+    # A clock of whole seconds gives a quick edit the time of the text before it.
+    same = sa.exists().where(revisions.c.post_id == post_id, revisions.c.text == post.text)
+    return bool(db.scalar(sa.select(same.where(revisions.c.sent_at == post.sent_at))))
 
 
 def _create_missing(db: sa.Connection, batch: dict[str, Submission]) -> list[str]:
@@ -86,11 +109,15 @@ def _lock_latest(db: sa.Connection, ids: list[str]) -> dict[str, _Latest]:
     # Two statements: only one that starts after the lock sees the edit that it waited for.
     lock_posts(db, ids)
     query = (
-        sa.select(*revisions.c["post_id", "number", "text", "author"])
+        sa.select(*revisions.c["post_id", "number", "text", "author", "metadata", "sent_at"])
+        .add_columns(posts.c.resent_at)
         .join(posts)
         .where(posts.c.id.in_(ids), revisions.c.number == posts.c.latest_revision)
     )
-    return {row.post_id: (row.number, row.text, row.author) for row in db.execute(query)}
+    return {
+        post_id: _Latest(number, text, author, metadata, max(sent_at, resent_at or sent_at))
+        for post_id, number, text, author, metadata, sent_at, resent_at in db.execute(query)
+    }
 
 
 def _note_edits(db: sa.Connection, numbers: dict[str, int]) -> None:

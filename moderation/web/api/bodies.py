@@ -63,6 +63,7 @@ class Verdicts(BaseModel):
 
 class Health(BaseModel):
     status: str
+    connections_down: int | None = None
 
 
 class Problem(BaseModel):

@@ -8,7 +8,7 @@ import regex
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.security import APIKeyHeader, APIKeyQuery
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from moderation.domain.bodies import Name, Note, Text
@@ -20,7 +20,8 @@ from moderation.service.judge.steps import judge_at_once
 from moderation.web.context import Service, authenticate
 from moderation.web.refusals import Refusal
 
-PATH = "/v1alpha1/comments:analyze"
+METHODS = "/v1alpha1/comments:"
+PATH = f"{METHODS}analyze"
 # Its callers often send JSON without saying so. The key is no cookie, so nothing can be forged.
 router = APIRouter(tags=["compatible"], strict_content_type=False)
 # An attribute is the highest of its terms, and a term the product of its categories' scores.
@@ -36,12 +37,24 @@ _ATTRIBUTES: dict[str, _Terms] = {
     "SPAM": [["spam"], ["gambling"]],
 }
 _DETECTED = {Language.CHINESE: ["zh"], Language.MIXED: ["zh", "en"], Language.OTHER: ["und"]}
-_STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 503: "UNAVAILABLE"}
+_STATUSES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    408: "DEADLINE_EXCEEDED",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
+}
 _SENTENCE = regex.compile(r".+?(?:[.!?]\s+|[。！？\n]+|\Z)", regex.DOTALL)
 
 
 class _Message(BaseModel, alias_generator=to_camel, validate_by_name=True):
-    """Google takes a key in camel case or with underscores."""
+    """Google takes a key in camel case or with underscores, and a null for a key left out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, sent: Any) -> Any:
+        return {k: v for k, v in sent.items() if v is not None} if isinstance(sent, dict) else sent
 
 
 class Comment(_Message):
@@ -59,6 +72,11 @@ class Analysis(_Message):
     languages: list[Name] | Name = []
     span_annotations: bool = False
     drop_unsupported_attributes: bool = False
+    client_token: Note | None = None
+
+
+class Suggestion(_Message):
+    comment: Comment
     client_token: Note | None = None
 
 
@@ -114,15 +132,24 @@ def analyze(
     return JSONResponse(answer | ({"clientToken": body.client_token} if body.client_token else {}))
 
 
+@router.post(f"{METHODS}suggestscore", include_in_schema=False, dependencies=[Depends(_caller)])
+async def suggest_score(body: Suggestion) -> dict[str, str]:
+    """Acknowledged, so that its callers keep working, and not kept: decisions teach the model."""
+    return {"clientToken": body.client_token} if body.client_token else {}
+
+
 @router.get("/$discovery/rest", include_in_schema=False)
 async def discovery(request: Request) -> dict[str, Any]:
     """What Google's client libraries build themselves from."""
-    method = {
-        "id": "commentanalyzer.comments.analyze",
-        "path": PATH.removeprefix("/"),
-        "httpMethod": "POST",
-        "request": {"$ref": "Message"},
-        "response": {"$ref": "Message"},
+    methods = {
+        name: {
+            "id": f"commentanalyzer.comments.{name}",
+            "path": f"{METHODS}{name}".removeprefix("/"),
+            "httpMethod": "POST",
+            "request": {"$ref": "Message"},
+            "response": {"$ref": "Message"},
+        }
+        for name in ("analyze", "suggestscore")
     }
     return {
         "name": "commentanalyzer",
@@ -131,7 +158,7 @@ async def discovery(request: Request) -> dict[str, Any]:
         "servicePath": "",
         "parameters": {"key": {"type": "string", "location": "query"}},
         "schemas": {"Message": {"id": "Message", "type": "object"}},
-        "resources": {"comments": {"methods": {"analyze": method}}},
+        "resources": {"comments": {"methods": methods}},
     }
 
 

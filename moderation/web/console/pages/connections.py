@@ -3,8 +3,7 @@
 from fastapi import APIRouter, Response
 
 from moderation.domain.deliveries import DeliveryStatus
-from moderation.service.deliver.schedule import retry_failed
-from moderation.service.review.listings import deliveries
+from moderation.service.deliver.schedule import listing, retry_failed
 from moderation.web.console.render import Render, redirect
 from moderation.web.console.visitors import Admin
 from moderation.web.context import Service
@@ -22,8 +21,9 @@ def connections(admin: Admin, service: Service, render: Render) -> Response:
             if admin.sees(connection.community)
         ],
         settings=service.settings.connections,
-        failed=deliveries(service.database, admin, DeliveryStatus.FAILED),
-        watched=deliveries(service.database, admin, DeliveryStatus.WATCHED),
+        failed=listing(service.database, admin, DeliveryStatus.FAILED),
+        retried=listing(service.database, admin, DeliveryStatus.PENDING),
+        watched=listing(service.database, admin, DeliveryStatus.WATCHED),
     )
 
 

@@ -1,0 +1,219 @@
+"""What holds for one platform only."""
+
+import json
+
+import pytest
+
+from moderation.domain.errors import StoreError
+from moderation.service.submit.intake import Intake
+from moderation.worker import connections
+from moderation.worker.doctor import examine_connection
+from tests.integrations.conftest import on
+from tests.integrations.test_contract import strike_out
+from tests.support.platforms import BAD, FINE, discord, matrix, telegram
+from tests.support.platforms.acts import decide, verdict
+from tests.support.servers import eventually
+from tests.support.stand_in import deliveries, revisions, texts
+from tests.support.tunnel import tunnel
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
+
+@on("telegram")
+def test_telegram_polls_without_a_secret_and_then_has_no_webhook(platform, start, database):
+    unknown = platform.event(9, "new kind")
+    unknown["message"]["forward_origin"] = {"type": "not yet invented"}
+    platform.waiting += [unknown, platform.broken(), platform.event(1, BAD)]
+    with start(secret=None) as client:
+        deliveries(database, "remove", "done")
+        assert platform.send(client, platform.event(2, BAD), "").status_code == 404
+    first, *_, last = platform.server.received("/getUpdates")
+    assert json.loads(first.body["allowed_updates"]) == ["message", "edited_message"]
+    assert int(last.body["offset"]) == platform.waiting[-1]["update_id"] + 1
+    assert texts(database) == ["new kind", BAD]
+
+
+@on("telegram")
+@pytest.mark.parametrize(
+    ("member", "status", "count"),
+    [
+        ({"status": "kicked", "user": telegram.ANN, "until_date": 0}, "dropped", 3),
+        (telegram.restricted(0, can_send_messages=True), "failed", 1),
+    ],
+)
+def test_a_telegram_ban_or_partial_restriction_stays(
+    platform, start, database, member, status, count
+):
+    platform.member = member
+    with start() as client:
+        strike_out(platform, client, database)
+        deliveries(database, "mute", status, count)
+    assert platform.until is None
+
+
+@on("telegram")
+def test_an_anonymous_admin_is_exempt_and_a_shared_checklist_is_nobodys(platform, start, database):
+    tasks = {"title": "list", "tasks": [{"id": 1, "text": BAD}], "others_can_add_tasks": True}
+    with start() as client:
+        platform.send(client, platform.event(1, {"text": BAD, "sender_chat": telegram.CHAT}))
+        platform.send(client, platform.event(2, {"checklist": tasks}, edit=5))
+        assert eventually(lambda: verdict(database, 0)).action == "allow"
+    assert revisions(database)[1].author is None
+
+
+@on("telegram", "discord")
+def test_all_goes_through_a_proxy(platform, start, database):
+    with tunnel(platform.server) as proxy, start(proxy=proxy.url) as client:
+        platform.send(client, platform.event(1, BAD))
+        deliveries(database, "remove", "done")
+    assert platform.remove.encode() in proxy.sent
+    assert (b"/gateway" in proxy.sent) == (platform.name == "discord")
+
+
+@on("discord", "qq")
+def test_what_is_sent_only_once_outwaits_the_database(platform, start, database, monkeypatch):
+    def unreachable(*_):
+        failures.append(True)
+        raise StoreError("the disk is full")
+
+    failures = []
+    monkeypatch.setattr("moderation.integrations.events.RETRY_SECONDS", 0.05)
+    with start() as client:
+        with monkeypatch.context() as broken:
+            broken.setattr(Intake, "submit", unreachable)
+            platform.send(client, platform.event(2, FINE))
+            platform.send(client, platform.event(1, BAD))
+            eventually(lambda: len(failures) > 2)
+        deliveries(database, "remove", "done")
+    assert texts(database) == [FINE, BAD]
+
+
+@on("slack")
+def test_slack_gets_its_challenge_back(platform, start):
+    with start() as client:
+        answer = platform.send(client, {"type": "url_verification", "challenge": "abc"})
+    assert answer.json() == {"challenge": "abc"}
+
+
+@on("discord")
+def test_a_missing_discord_intent_is_named_and_not_retried(platform, start, caplog):
+    platform.close_with = 4014
+    with start():
+        eventually(lambda: "Message Content Intent" in caplog.text)
+    assert len(platform.server.received("/gateway")) == 1
+
+
+@on("discord")
+def test_discord_is_tried_again_when_its_very_first_answer_is_503(
+    platform, start, database, monkeypatch
+):
+    monkeypatch.setattr(connections, "_LONGEST_WAIT", 0.1)
+    monkeypatch.setattr("discord.backoff.ExponentialBackoff.delay", lambda _: 0.1)
+    platform.server.once["/gateway"].append((503, {}))
+    with start() as client:
+        platform.send(client, platform.event(1, BAD))
+        deliveries(database, "remove", "done")
+
+
+@on("discord")
+def test_a_thread_is_under_its_channel_and_a_bad_title_is_replaced(platform, start, database):
+    created = {"archived": False, "auto_archive_duration": 60, "archive_timestamp": "2026-01-01"}
+    thread = discord.THREAD | {"name": BAD, "newly_created": True, "thread_metadata": created}
+    thread |= {"message_count": 0, "member_count": 1}
+    with start() as client:
+        platform.send(client, platform.event(2, {"content": FINE, "channel_id": "21"}))
+        platform.send(client, {"op": 0, "s": 2, "t": "THREAD_CREATE", "d": thread})
+        [renamed] = platform.server.received("PATCH /channels/21")
+    assert renamed.body == {"name": "Title removed"}
+    assert [(row.channel, row.author) for row in revisions(database)] == [("20", "7")] * 2
+
+
+@on("discord")
+def test_the_doctor_knows_discords_rule_on_two_factors(platform):
+    assert "two-factor" in " ".join(examine_connection("ours", platform.settings()))
+
+
+@on("discourse")
+def test_discourse_unhides_what_we_hid_and_nothing_else(platform, start, database):
+    platform.hidden[2] = "a moderator"
+    with start() as client:
+        assert platform.send(client, {"ping": "OK"}, kind="ping").is_success
+        for number in (1, 2):
+            platform.send(client, platform.event(number, BAD))
+        deliveries(database, "remove", "done", 2)
+        assert platform.hidden == {1: "us", 2: "a moderator"}
+        for place in (0, 1):
+            decide(database, place, "approve")
+        deliveries(database, "remove", "undone", 2)
+        assert platform.hidden == {2: "a moderator"}
+        decide(database, 0, "remove", seen=2)
+        eventually(lambda: platform.hidden[1], 20)
+
+
+@on("discourse", "mastodon")
+def test_private_messages_are_judged_on_request(platform, start, database):
+    private = {"raw": FINE, "topic_archetype": "private_message"}
+    with start(private_messages=True) as client:
+        platform.send(
+            client, platform.event(1, private | {"content": FINE, "visibility": "direct"})
+        )
+    assert texts(database) == [FINE]
+
+
+@on("mastodon")
+def test_a_mastodon_reports_posts_are_judged_and_its_addresses_not_kept(
+    platform, start, database, home
+):
+    reporter = {"email": "reporter@a.example", "ip": "192.0.2.7"}
+    report = {"account": reporter, "statuses": [platform.event(5, BAD)["object"]]}
+    with start() as client:
+        for _ in range(2):  # our own report comes back to us too
+            platform.send(client, {"event": "report.created", "object": report})
+            deliveries(database, "remove", "done")
+    [filed] = platform.server.received(platform.remove)
+    assert (filed.body["account_id"], filed.body["status_ids"]) == ("7", ["5"])
+    assert BAD not in filed.body["comment"]
+    kept = b"".join(path.read_bytes() for path in home.glob("moderation.db*"))
+    assert [each.encode() in kept for each in (BAD, *reporter.values())] == [True, False, False]
+
+
+@on("matrix")
+@pytest.mark.parametrize(
+    ("changed", "options", "status"),
+    [
+        ({}, {}, 403),
+        ({}, {"enforce": False}, 200),
+        ({"room_id": "!private:test"}, {}, 200),
+        ({"sender": "@bob:test"}, {}, 200),
+        ({"sender": "@ann:elsewhere"}, {}, 200),
+        ({"type": "m.room.member"}, {}, 200),
+        ({"room_id": None, "sender": None}, {}, 200),
+    ],
+)
+def test_only_what_is_refused_before_delivery_is_stored(
+    platform, start, database, changed, options, status
+):
+    sent = {"event": platform.event(1, BAD) | changed}
+    with start(**options) as client:
+        answer = client.post("/hooks/ours/check_event_for_spam", json=sent, headers=matrix.bearer())
+    assert (answer.status_code, texts(database)) == (status, [BAD] if status == 403 else [])
+    assert answer.json().get("errcode") == ("M_FORBIDDEN" if status == 403 else None)
+
+
+@on("matrix")
+def test_no_refusal_of_our_own_is_json_which_synapse_would_hold_against_the_message(
+    platform, start
+):
+    path = "/hooks/{}/check_event_for_spam"
+    with start() as client:
+        answers = [
+            client.post(path.format("ours"), json={}, headers=matrix.bearer("wrong")),
+            client.post(path.format("mistyped"), json={}, headers=matrix.bearer()),
+            client.post(path.format("ours"), content=bytes(33 << 20), headers=matrix.bearer()),
+        ]
+        ping = client.post("/hooks/ours/ping", json={"id": "a"}, headers=matrix.bearer())
+    assert ping.json() == {"id": "a", "status": "ok"}
+    for answer, status in zip(answers, (403, 404, 413), strict=True):
+        assert answer.status_code == status
+        with pytest.raises(json.JSONDecodeError):
+            answer.json()
