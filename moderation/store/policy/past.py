@@ -12,7 +12,7 @@ from moderation.domain.posts import PostStatus
 from moderation.store.clauses import within
 from moderation.store.judge.verdict_rows import FINDINGS, to_findings
 from moderation.store.review.history import WITH_OUTCOMES
-from moderation.store.schema import decisions, revisions, verdicts
+from moderation.store.schema import HAS_TEXT, decisions, revisions, verdicts
 
 _ROWS_AT_ONCE = 5_000
 
@@ -46,8 +46,8 @@ def glance(
 
 
 def first_received(db: sa.Connection, communities: Communities, since: datetime) -> datetime | None:
-    query = sa.select(revisions.c.received_at).order_by(revisions.c.id).limit(1)
-    first: datetime | None = db.scalar(query.where(*_judged(communities, since)))
+    query = sa.select(revisions.c.received_at).where(HAS_TEXT).order_by(revisions.c.received_at)
+    first: datetime | None = db.scalar(query.where(*_judged(communities, since)).limit(1))
     return first
 
 
