@@ -112,7 +112,7 @@ def test_a_sample_gives_a_margin_that_holds_the_truth(database, moderator, monke
 @ON_SQLITE
 def test_a_day_is_as_long_as_the_posts_span(database):
     keywords = Moderator(Settings(model=keyword_bundle(Path("nine"))))
-    send(database, "you are silly", "lunch")
+    send(database, "you are silly", "lunch", author="ann", author_name="Ann")
     drain(database, keywords)
     backdate(database, hours=6)
     found = tried(database, keywords, Policy(sample=1))

@@ -145,17 +145,17 @@ class Replay:
         with_texts = _phrases(candidate.local.values()) != _phrases(current.local.values())
         with self._database.reading() as db:
             for row in past.glance(db, communities, since, with_texts=with_texts):
-                revision_id, post_id, community, channel, author, score, oddness, language = row[:8]
-                own_basis, did, opened_case, beyond_scores, outcome, length, text = row[8:]
+                revision_id, post_id, community, channel, author, is_name, score, oddness = row[:8]
+                language, own_basis, did, had_case, beyond_scores, outcome, length, text = row[8:]
                 local, wanted, seek = at(community, channel)
                 staleness = Staleness.FRESH
                 if own_basis != wanted:
                     staleness = (
                         Staleness.SUSPECT if seek and seek(text.lower()) else Staleness.STALE
                     )
-                sampled = bool(local.sample) and local.samples(post_id, author)
+                sampled = bool(local.sample) and not is_name and local.samples(post_id, author)
                 raised = math.inf if beyond_scores else raised_score(score, oddness, language, vote)
-                found[did, opened_case, outcome, sampled, staleness] += revision_id, raised, length
+                found[did, had_case, outcome, sampled, staleness] += revision_id, raised, length
                 self.harmless += _harmlessness(score, outcome)
         rng = np.random.default_rng(0)
         return {

@@ -32,7 +32,7 @@ def glance(
         verdicts.c.denied_phrases.cast(sa.Text) != "[]"
     )
     query = sa.select(
-        *revisions.c["id", "post_id", "community", "channel", "author"],
+        *revisions.c["id", "post_id", "community", "channel", "author", "is_name"],
         *verdicts.c["score", "oddness", "language", "basis", "action", "opened_case"],
         beyond_scores,
         decisions.c.outcome,
