@@ -158,7 +158,7 @@ def _part(word: Word, ranks: Mapping[str, int]) -> list[Word]:
 def _cheapest_cuts(letters: str, ranks: Mapping[str, int]) -> list[tuple[int, int]]:
     """Viterbi over Zipf's law: a known word costs the log of its rank, any other far more."""
     best = [(0.0, 0)]
-    # Each cost less that of as many unknown letters: the least is where an unknown word starts best.
+    # Each cost less that of as many unknown letters. An unknown word starts best at the least.
     savings = [0.0]
     for end in range(1, len(letters) + 1):
         first = max(0, end - _LONGEST_WORD)

@@ -25,6 +25,7 @@ INLET = "posts"
 class Deployment:
     url: str
     key: str
+    folder: str
     database: Database
     web: Restartable
     worker: Restartable | None = None
@@ -73,4 +74,4 @@ def deployed(broker=None, command=MODERATION, **settings):
         stack.enter_context(closing(database))
         key, url = create_key(database, "load", Grant(role=Role.ADMIN)), f"http://127.0.0.1:{port}"
         eventually(lambda: httpx2.get(f"{url}/readyz", trust_env=False).is_success)
-        yield Deployment(url=url, key=key, database=database, **parts)
+        yield Deployment(url=url, key=key, folder=folder, database=database, **parts)

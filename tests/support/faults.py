@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
 import kombu
@@ -114,9 +115,13 @@ def survive(broker, faults, count, **queue):
             accepted, resumed, share = set(), {}, count // len(faults)
             for round_, fault in enumerate(faults):
                 posts = [_post(number) for number in range(round_ * share, (round_ + 1) * share)]
+                # Workers keep their batch until the gate opens, so the fault finds them at work.
+                gate = Path(service.folder, fragile.GATE)
+                gate.touch()
                 # Every event goes twice, at once: in a batch, and by itself.
                 sent = [pool.submit(load.send, service, posts, batch=size) for size in (50, 1)]
-                held = _once_held(service)
+                held = set(eventually(lambda: service.rows(HELD), 120))
+                gate.unlink()
                 began = time.monotonic()
                 fault(service)
                 eventually(lambda held=held: held.isdisjoint(service.rows(HELD)), 300)
@@ -135,15 +140,6 @@ def _post(number):
     text = f"{TEXTS[number % len(TEXTS)]} {number}"
     place = {"community": f"c{number % 40}", "author": f"a{number % 1000}"}
     return {"text": text, "external_id": str(number), **place}
-
-
-def _once_held(service):
-    """What workers hold at the moment, so that the fault strikes in the middle of a batch."""
-    deadline = time.monotonic() + 120
-    while not (held := service.rows(HELD)):
-        assert time.monotonic() < deadline, "no worker took a post"
-        time.sleep(0.005)
-    return set(held)
 
 
 def _audit(service, accepted, callbacks):

@@ -3,14 +3,19 @@
 import os
 import signal
 import sys
+import time
+from pathlib import Path
 
 from moderation.cli.main import main
 from moderation.detect.moderator import Moderator
 
 POISON = "the poison pill"
+GATE = "gate"  # while a file of this name exists, the model waits
 
 
 def measure(self, texts, sound_measure=Moderator.measure, **place):
+    while Path(GATE).exists():
+        time.sleep(0.01)
     if POISON in texts:
         if "worker" in sys.argv:
             os.kill(os.getpid(), signal.SIGKILL)

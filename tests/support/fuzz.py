@@ -97,7 +97,7 @@ def recipes(seed):
 
 
 def search(read, length, budget_seconds, seed=0):
-    """Returns how many texts it tried, and the costliest, against prose in the costlier language."""
+    """How many texts it tried, and the costliest, against prose in the costlier language."""
     rng, fresh, worst, tried = Random(seed), recipes(seed), [], set()
     plain, until = max(plain_seconds(read, length).values()), time.thread_time() + budget_seconds
     while time.thread_time() < until:

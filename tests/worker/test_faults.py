@@ -42,7 +42,7 @@ def test_it_finishes_its_batch_when_told_to_stop_and_logs_json(broker, capfd):
     with deployed(broker, log_format="json") as service:
         posts = [{"text": f"{HARMLESS} {number}"} for number in range(10_000)]
         load.send(service, posts, batch=1000)
-        servers.eventually(lambda: service.rows(faults.HELD))
+        servers.eventually(lambda: service.rows("SELECT 1 FROM revisions WHERE attempts > 0"))
         judging = (service.worker or service.web).running
         judging.send_signal(signal.SIGTERM)
         assert judging.wait(60) == 0
