@@ -83,7 +83,7 @@ class Moderator:
         author: str | None = None,
     ) -> Iterator[Verdict]:
         """Like `check`, a batch at a time, for more texts than fit in memory."""
-        for batch in _batches(_vetted(texts)):
+        for batch in batches(_vetted(texts), _CHARACTERS_AT_ONCE):
             yield from self.check(batch, community=community, channel=channel, author=author)
 
     def restore(self, texts: Iterable[str]) -> list[str]:
@@ -119,13 +119,13 @@ class Moderator:
         return basis_of(self._model, self.policy.local[place])
 
 
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
+def batches(texts: Iterable[str], most_characters: int) -> Iterator[list[str]]:
     batch: list[str] = []
     characters = 0
     for text in texts:
         batch.append(text)
         characters += len(text)
-        if characters >= _CHARACTERS_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
+        if characters >= most_characters or len(batch) == _TEXTS_AT_ONCE:
             yield batch
             batch, characters = [], 0
     yield batch
