@@ -1,6 +1,6 @@
 """Chinese in its two scripts. Conversion keeps every character's position."""
 
-from functools import cache
+from functools import cache, lru_cache
 from operator import ne
 
 import opencc
@@ -24,17 +24,23 @@ def is_traditional(text: str) -> bool:
 
 def _converted(text: str, direction: str) -> str:
     def convert(run: regex.Match[str]) -> str:
-        other = str(_converter(direction).convert(run[0]))
-        if len(other) != len(run[0]):
-            return run[0]
-        if max(other) <= "\uffff":
-            return other
-        # Some rare characters have twins that few fonts, and none of our tables, hold.
-        return "".join(
-            new if new <= "\uffff" else old for old, new in zip(run[0], other, strict=True)
-        )
+        return (_converted_run if len(run[0]) > 2 else _converted_short_run)(run[0], direction)
 
     return HAN_RUN.sub(convert, text)
+
+
+def _converted_run(run: str, direction: str) -> str:
+    other = str(_converter(direction).convert(run))
+    if len(other) != len(run):
+        return run
+    if max(other) <= "\uffff":
+        return other
+    # Some rare characters have twins that few fonts, and none of our tables, hold.
+    return "".join(new if new <= "\uffff" else old for old, new in zip(run, other, strict=True))
+
+
+# A call to OpenCC costs much the same for one character as for ten.
+_converted_short_run = lru_cache(maxsize=1 << 14)(_converted_run)
 
 
 @cache

@@ -7,21 +7,24 @@ nest. The costliest recipes so far are mutated further.
 import gc
 import string
 import time
+from functools import cache, reduce
 from random import Random
-from typing import NamedTuple
+
+from moderation.integrations.reading import discord, discourse, markup, matrix, qq, telegram
 
 from moderation.detect.bundle.folder import Bundle
 from moderation.detect.model import Model
+from moderation.domain.bodies import NewPost
+from moderation.domain.chat_text import one_text, slack_text
 from moderation.settings import DetectorSettings
 from moderation.text.fold import fold
 from moderation.text.words import key_of, split_words
 
-MOST_TIMES_PLAIN = 5
 PLAIN = {
     "English": "We met at the old station, and then it was too late to get a bus back to town. ",
     "Chinese": "我们在老车站见了面，那时候已经太晚，赶不上回城里的最后一班公交车了。",
 }
-# These three stand for any letter, digit and Han character, so that no cache can help.
+# These three stand for any letter, digit and Han character, so that a cache helps little.
 _ANY = {
     "\U000f0000": string.ascii_lowercase,
     "\U000f0001": string.digits,
@@ -37,37 +40,83 @@ _PIECES = [
     *["**", "||", "__", "~~", "|-|", "/\\/", "()", "<b>", "</p>", "<br>", "<@1>", "<:a:1>"],
     *["&#", "&#x", "&amp;", "&#769;", "&lt;", "[CQ:at,qq=1]", "[CQ:a,", "<a href=", "> ", "[em]e1"],
     *["http://", "www.", ".com", "a.", "0x", "abcdef1", "/微笑", "[doge]", "ni3", "sha1", "xx"],
+    *["[quote=", "[/quote]", "[b]", "![a|", "](upload://", "<a href=b>", "</a>", " alt=", "<!--"],
+    *["<t:1", "<a:", "<#", "[CQ:json,data=", "[CQ:xml,data=", "[CQ:share,title=", "\n> "],
     *["you", "idiot", "theyare", "st*pid"],
 ]
+_REPLY = {"m.in_reply_to": {}}
+_VARIED = 1024  # characters, after which a run's random ones repeat too
 _KEPT = 12
 
 
-class Finding(NamedTuple):
-    times_plain: float
-    recipe: tuple  # of runs: each is its pieces, and whether they repeat
-
-
 def text_of(recipe, length):
+    """A recipe is a few runs. Each is its pieces, and whether they repeat."""
     rng, share = Random(0), length // max(sum(repeats for _, repeats in recipe), 1)
-    runs = ["".join(pieces) for pieces, _ in recipe]
-    text = "".join(
-        (run * share)[:share] if repeats else run
-        for run, (_, repeats) in zip(runs, recipe, strict=True)
+
+    def run(pieces, repeats):
+        block = "".join(pieces) * (1 + _VARIED // len("".join(pieces)) if repeats else 1)
+        block = "".join(rng.choice(_ANY[c]) if c in _ANY else c for c in block)
+        return (block * (1 + share // len(block)))[:share] if repeats else block
+
+    return "".join(run(*each) for each in recipe)[:length]
+
+
+@cache
+def _ranks():
+    return Model(Bundle(None), DetectorSettings()).vocabulary.ids
+
+
+def fold_and_split(text):
+    folded = fold(text)
+    for word in split_words(folded.text, _ranks()):
+        assert word.key
+        assert 0 <= word.start < word.end <= len(folded.text)
+        folded.was_disguised(word.start, word.end)
+
+
+def parsers():
+    """Each takes a text as its platform would send it, and gives the text to be judged."""
+    return {
+        "telegram": _from_telegram,
+        "discord": lambda text: discord.text_of({"content": text}),
+        "slack": lambda text: slack_text({"text": text}),
+        "matrix": lambda text: _from_matrix({"formatted_body": text}),
+        "matrix reply": lambda text: _from_matrix({"body": text, "m.relates_to": _REPLY}),
+        "matrix nested": lambda text: _from_matrix({"body": _nested(text)}),
+        "qq": _from_qq,
+        "discourse": _from_discourse,
+        "mastodon": markup.html_text,
+        "webhook": lambda text: NewPost.model_validate({"text": text}).text,
+    }
+
+
+def _from_telegram(text):
+    link = {"type": "text_link", "offset": 0, "length": len(text), "url": "https://a.example"}
+    return telegram.text_of({"text": text, "entities": [link]})
+
+
+def _from_matrix(content):
+    place = {"sender": "@a:b", "event_id": "$a", "room_id": "!a:b", "origin_server_ts": 1}
+    return matrix.read({"type": "m.room.message", "content": content, **place}).text
+
+
+def _nested(text):
+    pieces = [{"text": text[at : at + 16], "url": None} for at in range(0, len(text), 16)]
+    return reduce(lambda inner, _: [{"text": inner, "body": 0}], range(15), pieces)
+
+
+def _from_qq(text):
+    return one_text(
+        piece
+        for kind, data in qq.segments_of(text)
+        for piece in ([data.get("text", "")] if kind == "text" else qq.card_texts(kind, data))
     )
-    return "".join(rng.choice(_ANY[c]) if c in _ANY else c for c in text[:length])
 
 
-def folding_and_splitting():
-    ranks = Model(Bundle(None), DetectorSettings()).vocabulary.ids
-
-    def read(text):
-        folded = fold(text)
-        for word in split_words(folded.text, ranks):
-            assert word.key
-            assert 0 <= word.start < word.end <= len(folded.text)
-            folded.was_disguised(word.start, word.end)
-
-    return read
+def _from_discourse(text):
+    list(discourse.quotes_in(text))
+    discourse.mentions_in(text)
+    return discourse.text_of(text)
 
 
 def seconds(read, text, tries=1):
@@ -86,8 +135,9 @@ def seconds(read, text, tries=1):
         gc.enable()
 
 
-def plain_seconds(read, length):
-    return {name: seconds(read, (text * length)[:length], 3) for name, text in PLAIN.items()}
+def plain_seconds(length):
+    texts = {name: (text * length)[:length] for name, text in PLAIN.items()}
+    return {name: seconds(fold_and_split, text, 3) for name, text in texts.items()}
 
 
 def recipes(seed):
@@ -96,23 +146,18 @@ def recipes(seed):
         yield tuple(_run(rng) for _ in range(rng.choice([1, 1, 2, 3])))
 
 
-def search(read, length, budget_seconds, seed=0):
-    """How many texts it tried, and the costliest, against prose in the costlier language."""
-    rng, fresh, worst, tried = Random(seed), recipes(seed), [], set()
-    plain, until = max(plain_seconds(read, length).values()), time.thread_time() + budget_seconds
+def search(read, length, budget_seconds, seed):
+    """How many texts it tried, and the recipes of the costliest, the worst first."""
+    rng, fresh, worst, tried = Random(seed), recipes(f"{seed} fresh"), [], set()
+    until = time.thread_time() + budget_seconds
     while time.thread_time() < until:
         bred = len(worst) == _KEPT and rng.random() < 0.4
-        recipe = _mutated(rng.choice(worst).recipe, rng) if bred else next(fresh)
+        recipe = _mutated(rng.choice(worst)[1], rng) if bred else next(fresh)
         if recipe not in tried:
             tried.add(recipe)
-            times = seconds(read, text_of(recipe, length)) / plain
-            worst = sorted([*worst, Finding(times, recipe)], reverse=True)[:_KEPT]
-    confirmed = (Finding(times_plain(read, each.recipe, length), each.recipe) for each in worst)
-    return len(tried), sorted(confirmed, reverse=True)
-
-
-def times_plain(read, recipe, length):
-    return seconds(read, text_of(recipe, length), 3) / max(plain_seconds(read, length).values())
+            found = seconds(read, text_of(recipe, length)), recipe
+            worst = sorted([*worst, found], reverse=True)[:_KEPT]
+    return len(tried), [recipe for _, recipe in worst]
 
 
 def _run(rng):
