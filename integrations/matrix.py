@@ -78,8 +78,9 @@ class Matrix(Adapter[MatrixOptions]):
         self._names: Lookup[tuple[str, str], str | None] = Lookup(self._fetch_name, None)
         self._upgrades: dict[str, str] = {}  # each new room that is yet to be joined, and its old
 
-    def admit(self, headers: Mapping[str, str]) -> None:
+    def admit(self, headers: Mapping[str, str]) -> bool:
         require_secret(headers.get("authorization"), bearer(self.options.hs_token)["Authorization"])
+        return True
 
     async def receive(self, hook: Hook) -> dict[str, Any] | Reply:
         self.admit(hook.headers)

@@ -83,10 +83,11 @@ class Telegram(Adapter[TelegramOptions]):
         self._bot = Bot(options.token.get_secret_value(), session)
         self._admins = Lookup(self._admins_of, frozenset[int]())
 
-    def admit(self, headers: Mapping[str, str]) -> None:
+    def admit(self, headers: Mapping[str, str]) -> bool:
         if secret := self.options.secret:
             sent = headers.get("x-telegram-bot-api-secret-token")
             require_secret(sent, secret.get_secret_value())
+        return secret is not None
 
     async def receive(self, hook: Hook) -> None:
         if self.options.secret is None:

@@ -117,8 +117,12 @@ class Adapter(Generic[Own]):
         self.options = options
         self.link = link
 
-    def admit(self, headers: Mapping[str, str]) -> None:
-        """Raise ForbiddenError before a request's body is read, if its headers show that much."""
+    def admit(self, headers: Mapping[str, str]) -> bool:
+        """Whether the headers alone prove a request to be the platform's, before its body is read.
+
+        Raise ForbiddenError if they prove that it is not.
+        """
+        return False
 
     async def receive(self, hook: Hook) -> dict[str, Any] | Reply | None:
         """Verify a request or raise ForbiddenError, accept its messages, and return any answer."""

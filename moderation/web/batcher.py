@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job")
@@ -15,6 +16,7 @@ class Batcher(Generic[Job, Result]):
 
     def __init__(self, work: Callable[[list[Job]], Sequence[Result | Exception]]) -> None:
         self._work = work
+        self._thread = ThreadPoolExecutor(1)  # its own, so that no other work can hold it up
         self._waiting: deque[tuple[Job, asyncio.Future[Result]]] = deque()
         self._rounds: asyncio.Task[None] | None = None
 
@@ -29,7 +31,9 @@ class Batcher(Generic[Job, Result]):
         while self._waiting:
             taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), _MOST_AT_ONCE))]
             try:
-                results = await asyncio.to_thread(self._work, [job for job, _ in taken])
+                results = await asyncio.wrap_future(
+                    self._thread.submit(self._work, [job for job, _ in taken])
+                )
             except Exception as error:
                 results = [error] * len(taken)
             for (_, answer), result in zip(taken, results, strict=True):
