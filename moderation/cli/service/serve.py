@@ -5,12 +5,14 @@ import shlex
 import signal
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from moderation.cli.config import show_places
 from moderation.cli.logs import set_up_logging
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ def serve(
 
     # Uvicorn raises the signal again once it has stopped, and the default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    show_places()
     settings = load_settings()
     set_up_logging(settings.log_format)
     if "public_url" not in settings.model_fields_set:
@@ -100,7 +103,10 @@ def _welcome(database: "Database", address: str) -> None:
 
 def worker(
     concurrency: Annotated[
-        int | None, typer.Option(min=1, help="Processes to run; one a core by default.")
+        int | None,
+        typer.Option(
+            min=1, help="Processes to run; by default, one for each core that it may use."
+        ),
     ] = None,
     heartbeat: Annotated[
         Path | None, typer.Option(help="A file to touch at each sweep, for a health check.")
@@ -109,10 +115,12 @@ def worker(
     """Judge posts as a Celery worker. It needs MODERATION_BROKER_URL."""
     from moderation.settings import load_settings
     from moderation.worker.celery_worker import run_worker
+    from moderation.worker.child import Setup
 
     settings = load_settings()
-    set_up_logging(settings.log_format)
-    raise typer.Exit(run_worker(settings, concurrency, heartbeat))
+    setup = Setup(settings, start_logging=partial(set_up_logging, settings.log_format))
+    setup.start_logging()
+    raise typer.Exit(run_worker(setup, concurrency, heartbeat))
 
 
 def doctor() -> None:
@@ -121,6 +129,7 @@ def doctor() -> None:
     from moderation.settings import load_settings
     from moderation.worker.doctor import examine
 
+    show_places()
     healthy = True
     for part, problems in examine(load_settings()):
         healthy &= not problems

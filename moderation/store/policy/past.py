@@ -12,7 +12,7 @@ from moderation.domain.posts import PostStatus
 from moderation.store.clauses import within
 from moderation.store.judge.verdict_rows import FINDINGS, to_findings
 from moderation.store.review.history import WITH_OUTCOMES
-from moderation.store.schema import decisions, revisions, verdicts
+from moderation.store.schema import HAS_TEXT, decisions, revisions, verdicts
 
 _ROWS_AT_ONCE = 5_000
 
@@ -32,7 +32,7 @@ def glance(
         verdicts.c.denied_phrases.cast(sa.Text) != "[]"
     )
     query = sa.select(
-        *revisions.c["id", "post_id", "community", "channel", "author"],
+        *revisions.c["id", "post_id", "community", "channel", "author", "is_name"],
         *verdicts.c["score", "oddness", "language", "basis", "action", "opened_case"],
         beyond_scores,
         decisions.c.outcome,
@@ -46,15 +46,18 @@ def glance(
 
 
 def first_received(db: sa.Connection, communities: Communities, since: datetime) -> datetime | None:
-    query = sa.select(revisions.c.received_at).order_by(revisions.c.id).limit(1)
-    first: datetime | None = db.scalar(query.where(*_judged(communities, since)))
+    query = sa.select(revisions.c.received_at).where(HAS_TEXT).order_by(revisions.c.received_at)
+    first: datetime | None = db.scalar(query.where(*_judged(communities, since)).limit(1))
     return first
 
 
 def past_posts(db: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[int, PastPost]]:
     query = sa.select(*revisions.c["id", "community", "channel", "author"], *FINDINGS)
+    query = query.add_columns(*revisions.c["exempt", "is_name"])
     for row in _by_ids(db, query.add_columns(verdicts.c.earlier).join(verdicts), ids):
-        recalled = Recalled(row.author, row.earlier and Earlier(row.earlier))
+        recalled = Recalled(
+            row.author, row.earlier and Earlier(row.earlier), row.exempt, row.is_name
+        )
         yield row.id, PastPost(row.community, row.channel, to_findings(row), recalled)
 
 
