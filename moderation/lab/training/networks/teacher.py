@@ -21,7 +21,7 @@ from moderation.text.words import is_han
 
 Labeller = Callable[[Sequence[Example]], NDArray[np.float32]]  # it gives logits
 # Our names for Detoxify's outputs: toxic, severe_toxic, obscene, threat, insult, identity_hate.
-_DETOXIFY = ("harmful", "severe", "profanity", "threat", "abuse", "hate")
+DETOXIFY = ("harmful", "severe", "profanity", "threat", "abuse", "hate")
 
 
 class TeacherNetwork(nn.Module):
@@ -71,9 +71,9 @@ def detoxify_scores(sources: Sources, model: str, cache: Path) -> dict[str, dict
     """By text, for the rows without Chinese whose sources leave labels open."""
     open_rows = (row for _, rows in sources for row in rows if row.harmful is not False)
     texts = list(dict.fromkeys(row.text for row in open_rows if not any(map(is_han, row.text))))
-    logits = cached(cache, lambda: TeacherNetwork(model, len(_DETOXIFY)).label(texts))
+    logits = cached(cache, lambda: TeacherNetwork(model, len(DETOXIFY)).label(texts))
     scores = sigmoid(logits).tolist()
     return {
-        text: dict(zip(_DETOXIFY, values, strict=True))
+        text: dict(zip(DETOXIFY, values, strict=True))
         for text, values in zip(texts, scores, strict=True)
     }
