@@ -100,7 +100,8 @@ def test_the_plots_points():
 def test_the_page_shows_posts_as_text_and_loads_nothing(adapted):
     out, report = adapted
     changed = report.held_back.changed[0]
-    assert changed.row.text in (out / "report.html").read_text("utf-8")
+    assert changed.row.text in Path(f"{out}.report.html").read_text("utf-8")
+    assert not any(changed.row.text.encode() in file.read_bytes() for file in out.iterdir())
     hostile = changed._replace(row=Row(text="<script>\u202ex", harmful=True))
     page = render(replace(report, held_back=replace(report.held_back, posts=[hostile])))
     assert "&lt;script&gt;[U+202E]x" in page

@@ -19,7 +19,7 @@ def adapt_and_report(rows: Iterable["Row"], out: Path) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
-    from moderation.lab.adapt.pipeline import REPORT, adapt
+    from moderation.lab.adapt.pipeline import adapt, report_path
     from moderation.settings import load_settings
 
     with Progress(console=Console(stderr=True)) as bar:
@@ -27,7 +27,7 @@ def adapt_and_report(rows: Iterable["Row"], out: Path) -> None:
             rows, out, load_settings(), lambda items, stage: bar.track(items, description=stage)
         )
     _show(report)
-    typer.echo(f"\nWrote bundle {report.new_version}. The whole report is {out / REPORT}")
+    typer.echo(f"\nWrote bundle {report.new_version}. The whole report is {report_path(out)}")
     typer.echo(f"To try it on live posts: moderation model shadow {shlex.quote(str(out))}")
 
 

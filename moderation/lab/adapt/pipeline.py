@@ -29,7 +29,6 @@ from moderation.lab.adapt.split import split
 from moderation.lab.training.data.material import read_messages
 from moderation.settings import Settings
 
-REPORT = "report.html"
 _REPLAYED_A_ROW = 25
 _MOST_REPLAYED = 20_000
 _CHECKED_ONE_IN = 12
@@ -74,8 +73,13 @@ def adapt(
             conclusion=conclusion,
             interval=interval,
         )
-        (folder / REPORT).write_text(render(report), encoding="utf-8")
+        report_path(out).write_text(render(report), encoding="utf-8")
     return report
+
+
+def report_path(out: Path) -> Path:
+    """Beside the bundle: the report quotes posts, and a bundle gets copied and shared."""
+    return Path(f"{out.resolve()}.report.html")
 
 
 class _Reader:
