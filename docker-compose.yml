@@ -5,6 +5,10 @@ x-moderation: &moderation
   stop_grace_period: 30s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  env_file:
+    - { path: .env, required: false }  # for the connections' secrets
+  extra_hosts:
+    - host.docker.internal:host-gateway  # 127.0.0.1 is the container itself
   environment:
     MODERATION_DATABASE_URL: postgresql://moderation:${POSTGRES_PASSWORD:?set it in .env}@database/moderation
     MODERATION_BROKER_URL: redis://broker

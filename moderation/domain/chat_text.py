@@ -15,7 +15,8 @@ SLACK_WRITTEN = {None, "bot_message", "file_share", "me_message", "thread_broadc
 _SLACK_TEXTS = {
     *("text", "title", "subtitle", "pretext", "value", "footer", "body", "subtext", "caption"),
     *("description", "label", "hint", "placeholder", "alt_text", "author_name", "author_subname"),
-    *("url", "title_link", "title_url", "author_link", "video_url", "provider_name"),
+    *("url", "title_link", "title_url", "author_link", "video_url", "provider_name", "auth_url"),
+    *("name", "initial_value", "accessibility_label", "categories", "x_label", "y_label"),
 }
 _SLACK_FILE_TEXTS = {"title", "name", "preview", "plain_text"}
 _SLACK_MENTION = re.compile(r"<[@#!][^<>]*+>")

@@ -18,6 +18,7 @@ from moderation.domain.platforms import (
     Hook,
     Link,
     Message,
+    Options,
     RefusedError,
     Reply,
 )
@@ -55,11 +56,24 @@ def make_adapter(name: str, settings: Settings, service: Any = None) -> Adapter[
         notify=own.notify,
         callback_url=str(own.callback_url) if own.callback_url else None,
     )
-    adapter = kind(validated(kind.options_type, own.model_extra or {}, place), link)
+    adapter = kind(_options(kind.options_type, own.model_extra or {}, place), link)
     for key, ability in (("notify", Ability.NOTIFY), ("callback_url", Ability.CALL_BACK)):
         if getattr(own, key) and ability not in adapter.abilities:
             raise ConfigError(f"{place}.{key}: this {own.platform} connection cannot {ability}")
     return adapter
+
+
+def _options(kind: type[Options], given: Mapping[str, Any], place: str) -> Options:
+    try:
+        return validated(kind, given, place)
+    except ConfigError as error:
+        fields = kind.model_fields.items()
+        missing = [key for key, field in fields if field.is_required() and key not in given]
+        if not missing:
+            raise
+        prefix = f"MODERATION_{place.replace('.', '__')}"
+        names = ", ".join(f"{prefix}__{key}".upper() for key in missing)
+        raise ConfigError(f"{error}. Set it in the file, or as {names}") from None
 
 
 class PlatformConnection:

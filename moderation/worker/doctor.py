@@ -1,12 +1,15 @@
 """Check an installation part by part."""
 
 import asyncio
+import re
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import cause_of
+from moderation.domain.platforms import BusyError
 from moderation.service.models.live import StoredBundle
 from moderation.service.models.rollout import status
 from moderation.settings import Settings
@@ -16,6 +19,8 @@ from moderation.worker.broker import celery_app
 from moderation.worker.connections import make_adapter
 
 _SECONDS = 60
+_CONTAINER_MARKS = (Path("/.dockerenv"), Path("/run/.containerenv"))
+_LOOPBACK = re.compile(r"[/@](?:127\.0\.0\.1|localhost|\[::1\])")
 
 
 def examine(settings: Settings) -> Iterator[tuple[str, list[str]]]:
@@ -68,10 +73,20 @@ def _broker(settings: Settings) -> list[str]:
 
 def examine_connection(name: str, settings: Settings) -> list[str]:
     async def check() -> list[str]:
-        adapter = make_adapter(name, settings, None)
+        adapter = make_adapter(name, settings)
         try:
             return await asyncio.wait_for(adapter.check(), _SECONDS)
         finally:
             await adapter.close()
 
-    return asyncio.run(check())
+    try:
+        return asyncio.run(check())
+    except (BusyError, OSError) as error:
+        return [cause_of(error), *_container_advice(name, settings)]
+
+
+def _container_advice(name: str, settings: Settings) -> list[str]:
+    keys = settings.connections[name].model_extra or {}
+    local = [key for key in ("server", "proxy") if _LOOPBACK.search(str(keys.get(key)))]
+    advice = "is this container itself; for the machine that runs it, write host.docker.internal"
+    return [f"`{key}` {advice}" for key in local if any(map(Path.exists, _CONTAINER_MARKS))]

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from moderation.domain.posts import PostStatus, StoredRevision
 from moderation.store.review.history import REVISION_COLUMNS, to_revision
-from moderation.store.schema import IS_PENDING, revisions
+from moderation.store.schema import IS_PENDING, posts, revisions
 
 # Keeps a batch of long posts well inside its lease.
 _BATCH_CHARACTERS = 32_768
@@ -23,6 +23,15 @@ _WAITING = (
 )
 _WAITING_AFTER = _WAITING.where(revisions.c.community > sa.bindparam("served"))
 _WAITING_UP_TO = _WAITING.where(revisions.c.community <= sa.bindparam("served"))
+# The status is a bound parameter, which keeps the planner off the index of the whole backlog.
+_UNTRIED = (
+    sa.select(*REVISION_COLUMNS, revisions.c.attempts)
+    .where(revisions.c.post_id.in_(sa.bindparam("posts", expanding=True)))
+    .where(revisions.c.status == PostStatus.PENDING, revisions.c.attempts == 0)
+    .order_by(revisions.c.id)
+    .limit(sa.bindparam("most"))
+    .with_for_update(skip_locked=True, key_share=True)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +54,24 @@ def lease(
     for query in [_WAITING] if served is None else [_WAITING_AFTER, _WAITING_UP_TO]:
         if wanted := limit + 1 - len(waiting):
             waiting += db.execute(query, {"now": now, "most": wanted, "served": served})
+    return _take(db, waiting, limit, until, served)
+
+
+def lease_posts(
+    db: sa.Connection, post_ids: Sequence[str], limit: int, until: datetime
+) -> Lease | None:
+    """Take these posts out of turn, unless a worker has tried them."""
+    waiting = db.execute(_UNTRIED, {"posts": post_ids, "most": limit + 1}).all()
+    return _take(db, waiting, limit, until, None)
+
+
+def _take(
+    db: sa.Connection,
+    waiting: Sequence[sa.Row[*tuple[Any, ...]]],
+    limit: int,
+    until: datetime,
+    served: str | None,
+) -> Lease | None:
     if not waiting:
         return None
     first, *others = waiting[:limit]
@@ -72,6 +99,13 @@ def lease(
 def waiting_by_community(db: sa.Connection) -> dict[str, int]:
     query = sa.select(revisions.c.community, sa.func.count()).where(IS_PENDING)
     return dict(db.execute(query.group_by(revisions.c.community)).all())
+
+
+def still_waiting(db: sa.Connection, post_ids: Sequence[str]) -> set[str]:
+    """Those whose latest text has no verdict yet."""
+    query = sa.select(posts.c.id, revisions.c.status).join(revisions)
+    query = query.where(posts.c.id.in_(post_ids), revisions.c.number == posts.c.latest_revision)
+    return {row.id for row in db.execute(query) if row.status == PostStatus.PENDING}
 
 
 def release(db: sa.Connection, ids: Sequence[int]) -> None:

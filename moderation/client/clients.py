@@ -1,0 +1,168 @@
+"""Send the calls, blocking or not, and try again where that may help."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import wraps
+from itertools import count
+from typing import Any, Concatenate, ParamSpec, Self
+
+import httpx2
+
+from moderation.client import calls
+from moderation.client.calls import Answer, Call
+from moderation.domain.errors import ModerationError
+
+Arguments = ParamSpec("Arguments")
+_PASSING = (408, 429, 502, 503, 504)
+_FIRST_PAUSE = 0.1
+
+
+class ServiceError(ModerationError):
+    """The service refused the request with this HTTP `status`, or with None was not reached."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class _Attempts:
+    def __init__(self, url: str, key: str, *, timeout: float = 5, retries: int = 2) -> None:
+        """`timeout` is in seconds. It bounds each attempt, and the pause before the next."""
+        self._timeout, self._retries = timeout, retries
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        self._connect(base_url=url, headers=headers, timeout=timeout)
+
+    def _connect(self, **options: Any) -> None:
+        raise NotImplementedError
+
+    def _pause(self, attempt: int, got: httpx2.Response | httpx2.RequestError) -> float:
+        """The seconds until the next attempt. It raises the failure if there is to be none."""
+        pause = _FIRST_PAUSE * 2.0**attempt
+        if isinstance(got, httpx2.RequestError):
+            error = ServiceError(f"the service cannot be reached ({type(got).__name__})")
+        else:
+            error, asked = _refusal(got), got.headers.get("Retry-After", "")
+            pause = int(asked) if asked.isdecimal() else pause
+        if (
+            error.status not in (None, *_PASSING)
+            or attempt >= self._retries
+            or pause > self._timeout
+        ):
+            raise error
+        return pause
+
+
+def _blocking(
+    build: Callable[Arguments, Call[Answer]],
+) -> "Callable[Concatenate[Client, Arguments], Answer]":
+    @wraps(build)
+    def method(client: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        return client._send(build(*args, **kwargs))
+
+    return method
+
+
+def _awaitable(
+    build: Callable[Arguments, Call[Answer]],
+) -> "Callable[Concatenate[AsyncClient, Arguments], Coroutine[Any, Any, Answer]]":
+    @wraps(build)
+    async def method(
+        client: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Answer:
+        return await client._send(build(*args, **kwargs))
+
+    return method
+
+
+class Client(_Attempts):
+    """Make one and share it between threads: it keeps its connections open."""
+
+    submit = _blocking(calls.submit)
+    check = _blocking(calls.check)
+    get = _blocking(calls.get)
+    find = _blocking(calls.find)
+    events = _blocking(calls.events)
+    report = _blocking(calls.report)
+    appeal = _blocking(calls.appeal)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self, **options: Any) -> None:
+        self._http = httpx2.Client(**options)
+
+    def _send(self, call: Call[Answer]) -> Answer:
+        attempts = count()
+        while True:
+            try:
+                got = self._http.request(**_request(call))
+            except httpx2.RequestError as error:
+                time.sleep(self._pause(next(attempts), error))
+                continue
+            if got.is_success:
+                return _read(call, got)
+            time.sleep(self._pause(next(attempts), got))
+
+
+class AsyncClient(_Attempts):
+    """The same methods as `Client`, to be awaited."""
+
+    submit = _awaitable(calls.submit)
+    check = _awaitable(calls.check)
+    get = _awaitable(calls.get)
+    find = _awaitable(calls.find)
+    events = _awaitable(calls.events)
+    report = _awaitable(calls.report)
+    appeal = _awaitable(calls.appeal)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _connect(self, **options: Any) -> None:
+        self._http = httpx2.AsyncClient(**options)
+
+    async def _send(self, call: Call[Answer]) -> Answer:
+        attempts = count()
+        while True:
+            try:
+                got = await self._http.request(**_request(call))
+            except httpx2.RequestError as error:
+                await asyncio.sleep(self._pause(next(attempts), error))
+                continue
+            if got.is_success:
+                return _read(call, got)
+            await asyncio.sleep(self._pause(next(attempts), got))
+
+
+def _request(call: Call[Any]) -> dict[str, Any]:
+    # Escaped to ASCII, since a user's text can hold a lone surrogate, which UTF-8 cannot.
+    content = None if call.json is None else json.dumps(call.json)
+    return {"method": call.method, "url": call.path, "params": call.params, "content": content}
+
+
+def _read(call: Call[Answer], got: httpx2.Response) -> Answer:
+    try:
+        return call.read(got.json())
+    except (ValueError, LookupError, TypeError):
+        raise ServiceError("the answer is not this service's", got.status_code) from None
+
+
+def _refusal(got: httpx2.Response) -> ServiceError:
+    with suppress(ValueError, LookupError, TypeError):
+        return ServiceError(got.json()["detail"], got.status_code)
+    return ServiceError(f"HTTP {got.status_code}", got.status_code)
