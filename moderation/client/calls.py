@@ -18,7 +18,7 @@ from moderation.domain.verdicts import Verdict
 
 Answer = TypeVar("Answer")
 Id = str | int
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,9 +1,9 @@
 """Walk each SDK's message type: a text field is read, or it is listed here with the reason."""
 
 import pytest
+from moderation.integrations.reading import discord, telegram
 
 from moderation.domain.chat_text import slack_text
-from moderation.integrations.reading import discord, telegram
 from tests.support.sdk_types import MARK, Types
 
 
