@@ -20,7 +20,7 @@ from benchmarks.workloads import workload
 from moderation import Moderator
 from moderation.domain.policy import Policy
 from moderation.domain.review.cases import Choice, Outcome
-from moderation.service.accounts.sign_in import invite
+from moderation.service.accounts.invitations import invite
 from moderation.settings import Settings
 from moderation.store import schema
 from moderation.store.database import Database

@@ -30,7 +30,7 @@ def upgrade() -> None:
     _copy_places()
     _set_deadlines()
     _fill_new_tables()
-    _guard_audit()
+    guard_audit()
     op.drop_index("ix_cases_queue", "cases")
     for name, (table, *columns) in INDEXES.items():
         op.create_index(name, table, columns)
@@ -150,7 +150,7 @@ def _fill_new_tables() -> None:
     )
 
 
-def _guard_audit() -> None:
+def guard_audit() -> None:
     refusal = "'the audit log is only appended to'"
     if op.get_bind().dialect.name == "sqlite":
         for change in ("update", "delete"):

@@ -142,7 +142,7 @@ def _with_recall(
         )
     # A block stands unless a block is what was overturned: this channel may be stricter.
     overturned = recalled.earlier is Earlier.UNBLOCKED and not findings.denied_phrases
-    if ruling.action is Action.BLOCK and not overturned:
+    if ruling.action is Action.BLOCK and not (overturned or recalled.earlier is Earlier.OWN):
         return ruling._replace(adversarial=False)
     return _allowed(ruling, Code.APPROVED)._replace(precedent=Precedent.APPROVED)
 

@@ -1,6 +1,7 @@
 """Who is calling: a program with a key, or a user of the console."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from moderation.domain.errors import ForbiddenError
@@ -50,3 +51,14 @@ class Caller(Grant):
     id: int
     kind: CallerKind
     name: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Invitation:
+    """A link that has not been used."""
+
+    id: str  # its token's hash, which opens nothing
+    grant: Grant
+    invited_by: str | None
+    user: str | None  # whose password it resets, if it makes no new user
+    expires_at: datetime

@@ -59,6 +59,7 @@ class Earlier(StrEnum):
     REMOVED = "removed"  # a near-copy
     APPROVED = "approved"  # the same text
     UNBLOCKED = "unblocked"  # the same text, which had been blocked
+    OWN = "own"  # this very post, in the same words, before an edit
 
 
 class Recalled(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 
 from moderation.domain.categories import Traits
 from moderation.domain.platforms import Reference
-from moderation.domain.review.cases import CaseKind, Decision, Outcome
+from moderation.domain.review.cases import CaseKind, Decision, FiledComplaint, Outcome
 from moderation.domain.verdicts import Action, Verdict
 
 MAX_POST_CHARACTERS = 65_536
@@ -142,10 +142,15 @@ class Post(Revision):
     standing: Standing | None
     earlier: tuple[Revision, ...]
 
+    def outcome_for(self, number: int) -> Outcome | None:
+        """The latest decision covers the text that it was made on, and those before."""
+        texts = [each for each in (*self.earlier, self) if each.revision >= number]
+        return next((each.decision.decision for each in reversed(texts) if each.decision), None)
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Case:
-    """A revision that waits for a moderator, as the one who claimed it sees it."""
+    """A post that waits for a moderator, with its latest text, as its claimant sees it."""
 
     id: str
     post_id: str
@@ -154,7 +159,8 @@ class Case:
     author: str | None
     text: str
     verdict: Verdict | None
-    kind: CaseKind
+    kind: CaseKind  # the most pressing of its grounds
+    complaints: tuple[FiledComplaint, ...]
     version: int
     opened_at: datetime
     deadline: datetime

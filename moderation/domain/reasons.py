@@ -13,6 +13,7 @@ class Code(StrEnum):
     DISGUISED = "disguised"
     NEEDS_HELP = "needs_help"
     REMOVED = "removed"
+    REMOVAL_UNDONE = "removal_undone"
     APPROVED = "approved"
     EXEMPT = "exempt"
     NAME = "name"
@@ -29,6 +30,9 @@ SENTENCES = {
     ),
     Code.NEEDS_HELP: N_("its author may need help, so it goes to a moderator and is never blocked"),
     Code.REMOVED: N_("a moderator has removed a near-copy of it"),
+    Code.REMOVAL_UNDONE: N_(
+        "it was held as a near-copy of a post whose removal has since been taken back"
+    ),
     Code.APPROVED: N_("a moderator has approved the same text"),
     Code.EXEMPT: N_("its author is exempt"),
     Code.NAME: N_("this is its author's display name, which is never blocked"),

@@ -8,7 +8,7 @@ from moderation.domain.errors import NotFoundError
 from moderation.domain.messages import Message
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Post, StoredRevision
-from moderation.store.database import Database
+from moderation.store.database import Database, Transaction
 from moderation.store.review import strikes
 from moderation.store.review.history import find_post
 
@@ -17,14 +17,17 @@ _NO_POST = Message("no post has this id")
 
 def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) -> Post:
     with database.reading() as db:
-        post = find_post(db, post_id)
-        if post is None or not caller.sees(post.community):
-            raise NotFoundError(_NO_POST)
-        if not post.author:
-            return post
-        now = datetime.now(UTC)
-        standing = strikes.standing(db, post.community, post.author, settings, now)
-    return replace(post, standing=standing)
+        return look_up_in(db, caller, post_id, settings)
+
+
+def look_up_in(db: Transaction, caller: Grant, post_id: str, settings: Strikes) -> Post:
+    post = find_post(db, post_id)
+    if post is None or not caller.sees(post.community):
+        raise NotFoundError(_NO_POST)
+    if not post.author:
+        return post
+    now = datetime.now(UTC)
+    return replace(post, standing=strikes.standing(db, post.community, post.author, settings, now))
 
 
 def visible(

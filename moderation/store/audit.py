@@ -1,33 +1,52 @@
-"""The audit log."""
+"""The audit log, and the moderators' notes that go with its entries."""
 
+from collections.abc import Collection
 from dataclasses import asdict, fields
 
 import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
-from moderation.domain.review.audit import Entry
+from moderation.domain.review.audit import AuditFilters, Entry, Event
 from moderation.store.clauses import within
-from moderation.store.schema import audit
+from moderation.store.schema import audit, notes
+
+_WITH_NOTES = audit.outerjoin(notes, notes.c.entry_id == audit.c.id)
 
 
 def record(db: sa.Connection, entry: Entry) -> None:
-    db.execute(audit.insert(), asdict(entry))
+    row = asdict(entry)
+    note = row.pop("note")
+    number = db.scalar(audit.insert().returning(audit.c.id), row)
+    if note:
+        db.execute(notes.insert().values(entry_id=number, revision_id=entry.revision_id, text=note))
 
 
 def entries(
     db: sa.Connection,
     communities: Communities,
+    filters: AuditFilters,
     limit: int,
-    *,
     before: int | None = None,
-    post_id: str | None = None,
 ) -> dict[int, Entry]:
     """By number, newest first."""
-    query = audit.select().where(within(audit, communities))
+    query = sa.select(audit, sa.func.coalesce(notes.c.text, "").label("note"))
+    wanted = [audit.c[name] == value for name, value in vars(filters).items() if value is not None]
+    query = query.select_from(_WITH_NOTES).where(within(audit, communities), *wanted)
     if before is not None:
         query = query.where(audit.c.id < before)
-    if post_id is not None:
-        query = query.where(audit.c.post_id == post_id)
     rows = db.execute(query.order_by(audit.c.id.desc()).limit(limit)).mappings()
     names = [field.name for field in fields(Entry)]
     return {row["id"]: Entry(**{name: row[name] for name in names}) for row in rows}
+
+
+def saved_note(db: sa.Connection, post_ids: Collection[str], actor: str) -> str | None:
+    """The note that `actor` last saved on these posts, unless one has been decided since."""
+    query = sa.select(*audit.c["event", "actor"], notes.c.text).select_from(_WITH_NOTES)
+    for row in db.execute(
+        query.where(audit.c.post_id.in_(post_ids)).order_by(audit.c.id.desc())
+    ).all():
+        if row.event in (Event.APPROVE, Event.REMOVE):
+            break
+        if (row.event, row.actor) == (Event.NOTE, actor):
+            return str(row.text) if row.text else None
+    return None

@@ -1,6 +1,8 @@
 """Pieces of SQL that several queries share."""
 
+import zlib
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +18,20 @@ def insert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Ins
 
 def within(table: sa.Table, communities: Communities) -> sa.ColumnElement[bool]:
     return sa.true() if communities is None else table.c.community.in_(communities)
+
+
+def contains(db: sa.Connection, text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
+    """Letter for letter, which SQLite's LIKE is not."""
+    place = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
+    return place(text, part) > 0
+
+
+def lock_by_name(db: sa.Connection, names: Iterable[str]) -> None:
+    """Hold each name until the commit. SQLite has one writer, who needs no lock."""
+    if db.dialect.name == "postgresql":
+        # In the same order everywhere, so that two cannot deadlock.
+        for number in sorted({zlib.crc32(name.encode()) for name in names}):
+            db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(number, sa.BigInteger))))
 
 
 def add_counts(db: sa.Connection, table: sa.Table, **columns: Counter[Any]) -> None:

@@ -9,8 +9,8 @@ from moderation.domain.callers import Communities
 from moderation.domain.posts import PostStatus
 from moderation.domain.review.cases import CaseStatus
 from moderation.store.clauses import within
-from moderation.store.schema import HAS_TEXT, cases, complaints, precedents, revisions, verdicts
-from moderation.store.submit.posts import supersede_cases
+from moderation.store.review.cases import erase_from_cases
+from moderation.store.schema import HAS_TEXT, cases, precedents, revisions, verdicts
 
 _AT_ONCE = 500
 _NOT_ERASED = revisions.c.status != PostStatus.ERASED
@@ -24,7 +24,7 @@ def by_author(db: sa.Connection, author: str, communities: Communities) -> Seque
 
 def older_than(db: sa.Connection, moment: datetime, limit: int) -> Sequence[int]:
     """Those that wait for a verdict or a moderator are left out."""
-    status = sa.select(cases.c.status).where(cases.c.revision_id == revisions.c.id)
+    status = sa.select(cases.c.status).where(cases.c.post_id == revisions.c.post_id)
     query = sa.select(revisions.c.id).where(HAS_TEXT, revisions.c.received_at < moment)
     query = query.where(status.scalar_subquery().is_distinct_from(CaseStatus.OPEN))
     return db.scalars(query.order_by(revisions.c.received_at).limit(limit)).all()
@@ -44,13 +44,10 @@ def catch_up(copy: sa.Connection, source: sa.Connection) -> None:
 
 def erase(db: sa.Connection, ids: Sequence[int]) -> None:
     # First, so that a worker which holds one has either stored its verdict or never will.
-    gone = {"text": "", "status": PostStatus.ERASED, "leased_until": None}
+    gone = {"text": "", "search_key": "", "status": PostStatus.ERASED, "leased_until": None}
     gone |= {"author_name": None, "metadata": None}
     db.execute(revisions.update().where(revisions.c.id.in_(ids)).values(gone))
     quoted = {"restored": "", "poll": None, "votes": (), "spans": (), "denied_phrases": ()}
     db.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))
-    # A report may quote the post, and an appeal is its author's text.
-    filed = complaints.update().where(complaints.c.revision_id.in_(ids))
-    db.execute(filed.values(reason=""))
+    erase_from_cases(db, ids)  # it waits for a decision under way, which would leave a precedent
     db.execute(precedents.delete().where(precedents.c.revision_id.in_(ids)))
-    supersede_cases(db, ids)

@@ -1,6 +1,7 @@
 """The tables. A change here needs a migration; a test compares the two."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -15,6 +16,10 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
         if value is None:
             return None
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+def _only(rows: sa.TextClause) -> dict[str, Any]:
+    return {"sqlite_where": rows, "postgresql_where": rows}
 
 
 # SQLite numbers rows by itself only in a column declared INTEGER, which there has 64 bits.
@@ -59,6 +64,7 @@ invitations = sa.Table(
     sa.Column("invited_by", sa.ForeignKey("keys.id")),
     sa.Column("only_as_first_admin", sa.Boolean, nullable=False),
     sa.Column("expires_at", UtcDateTime, nullable=False),
+    sa.Column("user_id", sa.Integer),  # whose password it resets, if it makes no new user
 )
 
 sign_in_attempts = sa.Table(
@@ -80,6 +86,7 @@ posts = sa.Table(
     sa.Column("latest_revision", sa.Integer, nullable=False),
     sa.Column("resent_at", UtcDateTime),  # the last `sent_at` that came with an unchanged text
 )
+sa.Index("ix_posts_external_id", posts.c.external_id, **_only(sa.text("external_id IS NOT NULL")))
 
 # Each text that a post has had. The pending ones are the queue of work.
 revisions = sa.Table(
@@ -104,6 +111,7 @@ revisions = sa.Table(
     sa.Column("has_attachment", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("exempt", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("is_name", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("search_key", sa.Text, nullable=False, server_default=""),  # see text/search.py
     sa.UniqueConstraint("post_id", "number"),
 )
 sa.Index("ix_revisions_channel", *revisions.c["community", "channel", "id"])
@@ -111,15 +119,8 @@ sa.Index("ix_revisions_author", *revisions.c["author", "community", "id"])
 # Written out, because neither database uses a partial index for a bound parameter.
 IS_PENDING = sa.text("status = 'pending'")
 HAS_TEXT = sa.text("status IN ('judged', 'failed')")
-sa.Index(
-    "ix_revisions_waiting",
-    *revisions.c["community", "id"],
-    sqlite_where=IS_PENDING,
-    postgresql_where=IS_PENDING,
-)
-sa.Index(
-    "ix_revisions_kept", revisions.c.received_at, sqlite_where=HAS_TEXT, postgresql_where=HAS_TEXT
-)
+sa.Index("ix_revisions_waiting", *revisions.c["community", "id"], **_only(IS_PENDING))
+sa.Index("ix_revisions_kept", revisions.c.received_at, **_only(HAS_TEXT))
 
 verdicts = sa.Table(
     "verdicts",
@@ -152,61 +153,92 @@ verdicts = sa.Table(
     sa.Column("earlier", sa.Text),
 )
 
+# At most one for a post, through all its edits.
 cases = sa.Table(
     "cases",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("post_id", sa.ForeignKey("posts.id"), nullable=False, unique=True),
+    # The post's latest text.
     sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), nullable=False, unique=True),
+    sa.Column("community", sa.Text, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("priority", sa.Double, nullable=False),
     sa.Column("opened_at", UtcDateTime, nullable=False),
+    sa.Column("deadline", UtcDateTime, nullable=False),
+    sa.Column("escalated", sa.Boolean, nullable=False, default=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("required_version", sa.Integer, nullable=False),
+    sa.Column("category", sa.Text),
+    sa.Column("wave", sa.Text),
+    sa.Column("decision_id", _Serial),  # the latest that has not been undone
     sa.Column("claimed_by", sa.ForeignKey("keys.id")),
     sa.Column("claimed_until", UtcDateTime),
-    sa.Column("kind", sa.Text, nullable=False, server_default="review"),
-    sa.Column("version", sa.Integer, nullable=False, server_default="1"),
-    sa.Column("community", sa.Text, nullable=False, server_default=""),
-    sa.Column("deadline", UtcDateTime),
-    sa.Column("escalated", sa.Boolean, nullable=False, server_default=sa.false()),
-    sa.Column("skipped_by", sa.Integer),
-    sa.Column("decision_id", _Serial),
+    sa.Column("claimed_version", sa.Integer),
 )
+# For a change that a moderator must see before deciding.
+NOTABLE = {"version": cases.c.version + 1, "required_version": cases.c.version + 1}
+IS_URGENT = sa.text("priority >= 1")
 sa.Index("ix_cases_queue", *cases.c["status", "deadline"])
 sa.Index("ix_cases_community", *cases.c["community", "status", "deadline"])
-IS_URGENT = sa.text("priority >= 1")
-sa.Index(
-    "ix_cases_urgent",
-    *cases.c["status", "deadline"],
-    sqlite_where=IS_URGENT,
-    postgresql_where=IS_URGENT,
-)
+sa.Index("ix_cases_urgent", *cases.c["status", "deadline"], **_only(IS_URGENT))
 sa.Index("ix_cases_claimed_by", cases.c.claimed_by)
+sa.Index("ix_cases_wave", cases.c.wave, **_only(sa.text("wave IS NOT NULL")))
 
-complaints = sa.Table(
-    "complaints",
+# Why a case was opened: each report, appeal, mute, sample, and verdict that asked for a review.
+grounds = sa.Table(
+    "grounds",
     metadata,
-    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), primary_key=True),
-    sa.Column("kind", sa.Text, primary_key=True),
-    sa.Column("reporter", sa.Text, primary_key=True),
+    sa.Column("id", _Serial, primary_key=True),
+    sa.Column("case_id", sa.ForeignKey("cases.id"), nullable=False),
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("reporter", sa.Text, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("filed_at", UtcDateTime, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),  # the case's first that showed it
+    sa.Column("waiting", sa.Boolean, nullable=False, default=True),
+    sa.Column("decision_id", _Serial),  # the one that answered it
 )
+IS_WAITING = sa.text("waiting")
+sa.Index("ix_grounds_case_id", grounds.c.case_id)
+sa.Index("ix_grounds_revision_id", *grounds.c["revision_id", "reporter"])
+sa.Index("ix_grounds_waiting", *grounds.c["kind", "case_id"], **_only(IS_WAITING))
 
-# Only ever appended to.
+skips = sa.Table(
+    "skips",
+    metadata,
+    sa.Column("case_id", sa.ForeignKey("cases.id"), primary_key=True),
+    sa.Column("key_id", sa.ForeignKey("keys.id"), primary_key=True),
+)
+sa.Index("ix_skips_key_id", skips.c.key_id)
+
+# None is ever deleted.
 decisions = sa.Table(
     "decisions",
     metadata,
     sa.Column("id", _Serial, primary_key=True),
     sa.Column("case_id", sa.ForeignKey("cases.id"), nullable=False),
+    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
     sa.Column("outcome", sa.Text, nullable=False),
-    sa.Column("note", sa.Text),
+    sa.Column("strikes", sa.Boolean, nullable=False),  # as far as the moderator's choice goes
     sa.Column("key_id", sa.ForeignKey("keys.id"), nullable=False),
     sa.Column("decided_at", UtcDateTime, nullable=False),
+    # Copies, so that the dashboard reads one index and no other table.
+    sa.Column("community", sa.Text, nullable=False),
+    sa.Column("sampled", sa.Boolean, nullable=False),
+    sa.Column("action", sa.Text),  # the verdict's
     sa.Column("category", sa.Text),
-    sa.Column("replaces_id", _Serial),  # the decision that an undo puts back in force
+    sa.Column("note", sa.Text),
 )
 sa.Index("ix_decisions_case_id", decisions.c.case_id)
+sa.Index("ix_decisions_revision_id", decisions.c.revision_id)
 sa.Index("ix_decisions_key_id", *decisions.c["key_id", "decided_at"])
-sa.Index("ix_decisions_decided_at", decisions.c.decided_at)
+sa.Index(
+    "ix_decisions_outcomes",
+    *decisions.c["decided_at", "status", "community", "action", "sampled", "outcome"],
+)
 
 # Triggers refuse every update and deletion.
 audit = sa.Table(
@@ -220,8 +252,22 @@ audit = sa.Table(
     sa.Column("community", sa.Text),
     sa.Column("post_id", sa.Text),
     sa.Column("revision_id", _Serial),
+    sa.Column("facts", sa.JSON, nullable=False, server_default="{}"),
 )
 sa.Index("ix_audit_post_id", audit.c.post_id)
+sa.Index("ix_audit_actor", *audit.c["actor", "id"])
+sa.Index("ix_audit_event", *audit.c["event", "id"])
+sa.Index("ix_audit_community", *audit.c["community", "id"])
+
+# What a moderator wrote with an entry of the audit log. It goes when its text is erased.
+notes = sa.Table(
+    "notes",
+    metadata,
+    sa.Column("entry_id", _Serial, primary_key=True),
+    sa.Column("revision_id", _Serial, nullable=False),
+    sa.Column("text", sa.Text, nullable=False),
+)
+sa.Index("ix_notes_revision_id", notes.c.revision_id)
 
 # Each policy that has been in force, the latest last.
 policies = sa.Table(
@@ -232,12 +278,11 @@ policies = sa.Table(
     sa.Column("content", sa.Text, nullable=False),
 )
 
-# A row for each revision that stands blocked or removed.
+# A row for each post that counts against its author.
 strikes = sa.Table(
     "strikes",
     metadata,
-    sa.Column("revision_id", _Serial, sa.ForeignKey("revisions.id"), primary_key=True),
-    sa.Column("post_id", sa.Text, nullable=False),
+    sa.Column("post_id", sa.Text, primary_key=True),
     sa.Column("community", sa.Text, nullable=False),
     sa.Column("author", sa.Text, nullable=False),
     sa.Column("at", UtcDateTime, nullable=False),

@@ -1,15 +1,19 @@
 """Tell near-copies of a text, and fingerprint it so that an index can find them."""
 
 import hashlib
+from typing import NamedTuple, Self
 
 import numpy as np
 import regex
 from anyascii import anyascii
 from rapidfuzz import fuzz
 
+from moderation.text.script import simplified
 from moderation.text.spelling import blur_accent, outline, undo_leet
 
 ALIKE = 88  # of 100
+_TELLING_SOUNDS = 12  # letters: about five Chinese characters, or three English words
+_PAUSES = regex.compile(r"(?<![.,!?;:~])[.,!?;:~]++(?![!-~])|[。，！？；：、…～]")
 # Spammers vary their numbers, emoji and punctuation first.
 _VARIED = regex.compile(r"\P{L}+")
 _LEET = regex.compile(r"(?<=[a-z])[0-9@$]{1,2}(?![0-9])|(?<![0-9])[0-9@$]{1,2}(?=[a-z])")
@@ -29,8 +33,24 @@ def sound(text: str) -> str:
     return outline(blur_accent(anyascii(letters).lower())) or text
 
 
-def alike(one: str, other: str) -> bool:
-    return bool(fuzz.ratio(one, other, score_cutoff=ALIKE))
+def wording(text: str) -> list[str]:
+    """The words as written, less letter case and the punctuation between them."""
+    return _PAUSES.sub(" ", text.casefold()).split()
+
+
+class Heard(NamedTuple):
+    text: str
+    sound: str
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        return cls(text, sound(text))
+
+    def is_like(self, other: Self) -> bool:
+        """Many short texts sound alike by chance, so those must have the same letters."""
+        if len(self.sound) < _TELLING_SOUNDS:
+            return gist(simplified(self.text)) == gist(simplified(other.text))
+        return bool(fuzz.ratio(self.sound, other.sound, score_cutoff=ALIKE))
 
 
 def fingerprint(text: str, scope: str) -> int:

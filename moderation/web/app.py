@@ -17,8 +17,8 @@ from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.web.api import cases, check, hooks, monitoring, openai, perspective, posts
+from moderation.web.console.addresses import HOME
 from moderation.web.console.app import create_console
-from moderation.web.console.visitors import HOME
 from moderation.web.context import AppState
 from moderation.web.refusals import Refusal, answer_refusals, limit_body
 from moderation.worker.background import in_background

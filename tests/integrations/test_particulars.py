@@ -146,7 +146,7 @@ def test_discourse_unhides_what_we_hid_and_nothing_else(platform, start, databas
             decide(database, place, "approve")
         deliveries(database, "remove", "undone", 2)
         assert platform.hidden == {2: "a moderator"}
-        decide(database, 0, "remove", seen=2)
+        decide(database, 0, "remove")
         eventually(lambda: platform.hidden[1], 20)
 
 

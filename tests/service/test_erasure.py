@@ -42,7 +42,7 @@ def test_an_authors_texts_go_and_the_trail_stays(settings, database, lenient, ho
     assert (after.status, after.text, after.decision) == ("erased", "", before.decision)
     assert (after.verdict.scores, after.standing.strikes) == (before.verdict.scores, 1)
     assert [read(database, each).text for each in others] == [HARMLESS] * 2
-    assert reviewer(database, "another").claim() is None
+    assert [case.kind for case in iter(reviewer(database, "another").claim, None)] == ["appeal"]
     assert (list(reviewed_rows(database, None)), count(database, schema.precedents)) == ([], 0)
     entries = listings.audit_page(database, admin, None)
     assert trail.items() < entries.items()

@@ -29,6 +29,7 @@ from tests.support.acts import (
     drain,
     read,
     reviewer,
+    revision_id,
     send,
     sign_in_as_admin,
 )
@@ -220,7 +221,7 @@ def test_export_writes_the_decisions_in_force(database, moderator, run):
     decide(review, database, ids[0], "remove", Category.GAMBLING)
     for post_id in (ids[1], elsewhere, ids[2]):
         decide(review, database, post_id, "approve")
-    review.undo(review.undoable()[0].id)
+    review.undo(revision_id(database, ids[2]))
 
     labels = {read(database, ids[0]).verdict.category: False, "gambling": True}
     assert list(map(json.loads, run("export").splitlines())) == [

@@ -1,24 +1,28 @@
 """A platform and its moderators, through the service layer."""
 
+from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import sqlalchemy as sa
 
 from moderation.detect.bundle.folder import shipped_categories
-from moderation.domain.callers import Grant, Role
+from moderation.domain.callers import Caller, CallerKind, Grant, Role
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Submission
-from moderation.domain.review.cases import Choice, Outcome
-from moderation.service.accounts import access, sign_in
+from moderation.domain.review.cases import NO_CASE, CaseKind, Choice, Complaint, Outcome
+from moderation.domain.review.listings import Filters
+from moderation.service.accounts import access, invitations
 from moderation.service.judge.batch import Judge
 from moderation.service.look_up import look_up
 from moderation.service.models.live import ActiveModels
 from moderation.service.review.actions import Review
+from moderation.service.review.complaints import complain
 from moderation.service.submit.intake import Intake
 from moderation.settings import Settings
-from moderation.store.review import history
+from moderation.store.review import cases, history, review_queue
 
 ANYWHERE = Grant(role=Role.ADMIN)
+APPROVE, REMOVE = Choice(outcome=Outcome.APPROVE), Choice(outcome=Outcome.REMOVE)
 
 
 def send(database, *texts, **fields):
@@ -45,8 +49,8 @@ def watched(moderator, look):
     return SimpleNamespace(policy=moderator.policy, resolved=moderator.resolved, measure=measure)
 
 
-def read(database, post_id):
-    return look_up(database, ANYWHERE, post_id, Strikes())
+def read(database, post_id, strikes=None):
+    return look_up(database, ANYWHERE, post_id, strikes or Strikes())
 
 
 def revision_id(database, post_id):
@@ -65,20 +69,42 @@ def bearer(database, role, *communities):
     return {"Authorization": f"Bearer {key}"}
 
 
+def review_as(database, moderator, categories=None, **settings):
+    known = categories or shipped_categories()
+    return Review(database, moderator, Settings(review=settings), known)
+
+
 def reviewer(database, name, role="moderator", communities=None, categories=None, **settings):
-    moderator = caller(database, name, role, communities)
-    return Review(
-        database, moderator, Settings(review=settings), categories or shipped_categories()
-    )
+    return review_as(database, caller(database, name, role, communities), categories, **settings)
 
 
-def decide(review, database, post_id, outcome, category=None, seen=1):
-    choice = Choice(outcome=Outcome(outcome), category=category)
-    review.decide(revision_id(database, post_id), seen, choice, {})
+def seen(database, *post_ids):
+    """The posts as a moderator who looks at them now would see them."""
+    with database.reading() as db:
+        found = cases.find_cases(db, post_ids, datetime.now(UTC))
+    versions = {each: found[each].version if each in found else NO_CASE for each in post_ids}
+    return {revision_id(database, each): version for each, version in versions.items()}
+
+
+def decide(review, database, post_id, outcome, category=None):
+    review.decide(seen(database, post_id), Choice(outcome=Outcome(outcome), category=category))
+
+
+def file(database, post_id, kind, **fields):
+    platform = Caller(id=0, kind=CallerKind.KEY, name="platform", role=Role.PLATFORM)
+    complaint = Complaint(kind=CaseKind(kind), **fields)
+    return complain(database, platform, post_id, complaint, Settings())
+
+
+def in_queue(database, **filters):
+    with database.reading() as db:
+        return review_queue.waiting(db, ANYWHERE, Filters(**filters), 1000)
 
 
 def sign_in_as_admin(client, database):
-    session = sign_in.join(database, sign_in.invite(database, ANYWHERE), "boss", "a long password")
+    session = invitations.join(
+        database, invitations.invite(database, ANYWHERE), "boss", "a long password"
+    )
     client.cookies.set("moderation_session", session)
 
 

@@ -1,11 +1,17 @@
 """`moderation keys` and `moderation users`."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from moderation.cli.service.database import opened_database
 from moderation.domain.callers import CallerKind, Grant, Role
+from moderation.domain.errors import InputError
+from moderation.domain.posts import storable
+
+if TYPE_CHECKING:
+    from moderation.store.database import Database
 
 keys = typer.Typer(no_args_is_help=True, help="Manage the API's keys.")
 users = typer.Typer(no_args_is_help=True, help="Manage the console's users.")
@@ -22,19 +28,48 @@ def create(name: str, role: _Role = Role.PLATFORM, community: _Communities = Non
     from moderation.service.accounts.access import create_key
 
     with opened_database(upgrading=True) as database:
-        typer.echo(create_key(database, name, _grant(role, community)))
+        typer.echo(create_key(database, name, _grant(database, role, community)))
 
 
 @users.command()
 def invite(role: _Role = Role.MODERATOR, community: _Communities = None) -> None:
     """Print a link that makes one user. It works for two days, and starts with `public_url`."""
-    from moderation.service.accounts import sign_in
-    from moderation.settings import load_settings
-    from moderation.web.console.pages.account import invitation_link
+    from moderation.service.accounts import invitations
 
     with opened_database(upgrading=True) as database:
-        invitation = sign_in.invite(database, _grant(role, community))
-    typer.echo(invitation_link(load_settings().address(""), invitation))
+        _print_link(invitations.invite(database, _grant(database, role, community)))
+
+
+@users.command()
+def reset(name: str) -> None:
+    """Print a link at which a user chooses a new password. It works once, for two days."""
+    from moderation.service.accounts import invitations
+
+    with opened_database() as database:
+        _print_link(invitations.reset_password(database, name))
+
+
+@users.command()
+def edit(
+    name: str,
+    role: Annotated[Role | None, typer.Option(help="What they may do from now on.")] = None,
+    community: _Communities = None,
+    all_communities: Annotated[
+        bool, typer.Option("--all-communities", help="Confine them no longer.")
+    ] = False,
+) -> None:
+    """Change a user's role or communities. What you do not give stays as it is."""
+    from moderation.service.accounts import access
+
+    if community and all_communities:
+        raise InputError("give --community or --all-communities, not both")
+    with opened_database() as database:
+        with database.reading() as db:
+            user = access.named(db, CallerKind.USER, name)
+        grant = _grant(database, role or user.role, community)
+        if not (community or all_communities):
+            grant = replace(grant, communities=user.communities)
+        access.change_access(database, name, grant)
 
 
 def _add_listing_and_revoking(group: typer.Typer, kind: CallerKind) -> None:
@@ -61,5 +96,22 @@ _add_listing_and_revoking(keys, CallerKind.KEY)
 _add_listing_and_revoking(users, CallerKind.USER)
 
 
-def _grant(role: Role, communities: list[str] | None) -> Grant:
-    return Grant(role=role, communities=tuple(communities) if communities else None)
+def _grant(database: "Database", role: Role, communities: list[str] | None) -> Grant:
+    """A community may be named before its first post, so a new name is only pointed out."""
+    from moderation.service.accounts.communities import known_communities
+    from moderation.settings import load_settings
+
+    settings, names = load_settings(), tuple(map(storable, communities or ()))
+    known = known_communities(database, settings, settings.policy)
+    for name in names:
+        if name not in known:
+            known.refuse_slip(name)
+            typer.echo(f"No post has come from a community named {name!r} yet.", err=True)
+    return Grant(role=role, communities=names or None)
+
+
+def _print_link(token: str) -> None:
+    from moderation.settings import load_settings
+    from moderation.web.console.addresses import invitation_link
+
+    typer.echo(invitation_link(load_settings().address(""), token))

@@ -58,6 +58,8 @@ def serve(
     set_up_logging(settings.log_format)
     if "public_url" not in settings.model_fields_set:
         settings = settings.model_copy(update={"public_url": HttpUrl(_own_address(host, port))})
+        # Only an address that the operator chose goes into links and allows plain HTTP.
+        settings.model_fields_set.remove("public_url")
     with ExitStack() as stack:
         if demo:
             folder = stack.enter_context(TemporaryDirectory(prefix="moderation-demo-"))
@@ -91,8 +93,8 @@ def _own_address(host: str, port: int) -> str:
 def _welcome(database: "Database", address: str) -> None:
     from moderation.domain.callers import CallerKind
     from moderation.service.accounts.access import list_callers
-    from moderation.service.accounts.sign_in import invite_first_admin
-    from moderation.web.console.pages.account import invitation_link
+    from moderation.service.accounts.invitations import invite_first_admin
+    from moderation.web.console.addresses import invitation_link
 
     typer.echo(f"The console is at {address}, and the API's reference at {address}/docs\n")
     if invitation := invite_first_admin(database):

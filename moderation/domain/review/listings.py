@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from moderation.domain.review.cases import CaseKind, Outcome
 from moderation.domain.verdicts import Action
@@ -26,15 +27,35 @@ class ListedPost:
     community: str
     channel: str
     author: str | None
+    author_name: str | None
+    is_name: bool  # its text is its author's display name
     text: str  # both texts stop after LISTED_CHARACTERS
     restored: str | None
     received_at: datetime
+    outdated: bool  # the post has a newer text
     action: Action | None
-    category: str | None
+    category: str | None  # the verdict's
+    corrected_to: str | None
     score: float | None
     outcome: Outcome | None
-    kind: CaseKind | None
-    version: int | None
-    deadline: datetime | None
-    escalated: bool | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ListedCase(ListedPost):
+    """An open case, with its post's latest text."""
+
+    kinds: tuple[CaseKind, ...]
+    needs_help: bool | None
+    version: int
+    deadline: datetime
+    escalated: bool
+    wave: str | None
     claimed_until: datetime | None
+
+
+class Leftovers(NamedTuple):
+    """The open cases that a moderator is not offered."""
+
+    skipped: int
+    escalated: int
+    claimed: int

@@ -15,8 +15,7 @@ from moderation.domain.deliveries import Delivery, DeliveryStatus, Task
 from moderation.domain.errors import cause_of
 from moderation.domain.platforms import Ability, Adapter, BusyError, Reference, RefusedError
 from moderation.domain.policy import Policy
-from moderation.domain.posts import Post, Revision, stands_against, storable
-from moderation.domain.review.cases import CaseStatus
+from moderation.domain.posts import Post, stands_against, storable
 from moderation.service.look_up import look_up
 from moderation.settings import Settings
 from moderation.store.database import Database
@@ -92,7 +91,8 @@ class Dispatcher:
                 status = DeliveryStatus.WATCHED
         elif task is Task.RESTORE:
             # An undone approval puts the block back, and an edit may have been blocked since.
-            if facts.against or _stands_against(facts.post):
+            latest = facts.post.outcome_for(facts.post.revision)
+            if facts.against or facts.strike or stands_against(latest, facts.post.verdict):
                 status = DeliveryStatus.DROPPED
             else:
                 await self.adapter.restore(facts.references)
@@ -160,16 +160,17 @@ class Dispatcher:
         stored = delivery.post
         post = look_up(self.database, Grant(role=Role.ADMIN), stored.post_id, self.policy().strikes)
         revision = (*post.earlier, post)[stored.number - 1]
+        outcome = post.outcome_for(stored.number)
         with self.database.reading() as db:
-            case = cases.find_case(db, stored, datetime.now(UTC))
+            case = cases.find_case(db, stored.post_id, datetime.now(UTC))
             mutes = outbox.mutes_in_force(db, stored, datetime.now(UTC))
             return _Facts(
                 post=post,
                 references=origins.references_of(db, stored.post_id),
-                against=_stands_against(revision),
+                against=stands_against(outcome, revision.verdict),
                 strike=strikes.is_strike(db, stored),
-                by_moderator=revision.decision is not None,
-                case_is_open=case is not None and case.status is CaseStatus.OPEN,
+                by_moderator=outcome is not None,
+                case_is_open=case is not None and case.is_open,
                 own_mutes=[each.muted_until for each in mutes if each.muted_until],
             )
 
@@ -178,11 +179,6 @@ class Dispatcher:
             outbox.settle(db, delivery)
             if delivery.task is Task.RESTORE and delivery.status is DeliveryStatus.DONE:
                 outbox.undo_removals(db, delivery.post.post_id)
-
-
-def _stands_against(revision: Revision) -> bool:
-    outcome = revision.decision.decision if revision.decision else None
-    return stands_against(outcome, revision.verdict)
 
 
 def _key(delivery: Delivery) -> str:

@@ -7,12 +7,14 @@ from datetime import UTC, datetime, timedelta
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.findings import Judged
+from moderation.domain.policy import Policy
 from moderation.domain.posts import PostStatus, StoredRevision
 from moderation.domain.review.cases import URGENT, CaseKind
 from moderation.service.judge.measure import RecentFindings
-from moderation.service.judge.record import open_cases, record
+from moderation.service.judge.record import record
 from moderation.service.judge.steps import conclude, decide_each
 from moderation.service.models.live import ActiveModels
+from moderation.service.review.consequences import follow_verdicts
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.store.judge import judge_queue
@@ -40,7 +42,7 @@ class Judge:
     def batch(self, call_for_help: Callable[[], object] = lambda: None) -> bool:
         """Returns whether more work is waiting. If so, it calls for help before it starts."""
         moderator, candidate = self._current()
-        lease = self._lease()
+        lease = self._lease(moderator.policy)
         if lease and lease.more:
             call_for_help()
         if lease is None or lease.attempt > self._settings.queue.attempts:
@@ -63,7 +65,7 @@ class Judge:
             _try_in_shadow(self._database, candidate, judged)
         return lease.more
 
-    def _lease(self) -> judge_queue.Lease | None:
+    def _lease(self, policy: Policy) -> judge_queue.Lease | None:
         """One whose attempts are spent goes to review at once."""
         queue = self._settings.queue
         with self._database.writing() as db:
@@ -75,10 +77,11 @@ class Judge:
                 ids = [post.id for post in lease.revisions]
                 logger.error("giving up on revisions %s; they go to review", ids)
                 judge_queue.settle(db, ids, PostStatus.FAILED)
-                failed = [
-                    NewCase(post, CaseKind.REVIEW, _FAILED_SEVERITY) for post in lease.revisions
-                ]
-                open_cases(db, failed, now, self._settings)
+                asked = {
+                    post: NewCase(post, CaseKind.REVIEW, _FAILED_SEVERITY)
+                    for post in lease.revisions
+                }
+                follow_verdicts(db, dict.fromkeys(asked), asked, policy, now, self._settings)
         return lease
 
 

@@ -1,55 +1,93 @@
 """Carry a decision over to later copies of the post in the same community."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from moderation.domain.findings import Earlier
 from moderation.domain.posts import Posted, StoredRevision
+from moderation.domain.reasons import Code, Reason
 from moderation.domain.review.cases import Outcome
 from moderation.domain.review.listings import LISTED_CHARACTERS
-from moderation.domain.verdicts import Action, Verdict
+from moderation.domain.verdicts import NEAR_COPY, Action, Verdict
 from moderation.store.database import Transaction
 from moderation.store.judge import precedents
-from moderation.text.copies import alike, fingerprint, near_fingerprints, sound
+from moderation.store.judge.verdict_rows import set_reasons
+from moderation.store.review import history, review_queue
+from moderation.text.copies import Heard, fingerprint, near_fingerprints, wording
+
+_REMOVALS_LAST = timedelta(days=30)
 
 
 def remember(
     db: Transaction, post: StoredRevision, verdict: Verdict | None, outcome: Outcome | None
-) -> None:
-    """An approval covers only the same text: one changed link or word can make it harmful."""
-    precedents.forget(db, post)
-    if outcome is None or not post.text:
-        return
-    marks = {fingerprint(post.text, post.community)}
-    if outcome is Outcome.REMOVE:
-        marks |= _near(_sounds(post.text, verdict.restored if verdict else ""), post)
-    precedents.add(db, post, outcome, marks)
+) -> Outcome | None:
+    """An approval covers only the same text: one changed link or word can make it harmful.
+
+    Returns what was remembered of the text before.
+    """
+    before = precedents.forget(db, post)
+    if outcome and post.text:
+        marks = {fingerprint(post.text, post.community)}
+        if outcome is Outcome.REMOVE:
+            marks |= _near(_sounds(post.text, verdict.restored if verdict else ""), post)
+        precedents.add(db, post, outcome, marks)
+    return before
 
 
 def earlier_decisions(
     db: Transaction, posts: Sequence[Posted], restored: Sequence[str]
 ) -> list[Earlier | None]:
-    """For each post, found with one query."""
+    """For each post, found with one query, and one more if any is an edit."""
     exact = [fingerprint(post.text, post.community) for post in posts]
     sounds = [_sounds(post.text, text) for post, text in zip(posts, restored, strict=True)]
     near = [_near(heard, post) for heard, post in zip(sounds, posts, strict=True)]
-    known = precedents.find(db, set(exact).union(*near))
+    found, since = precedents.find(db, set(exact).union(*near)), datetime.now(UTC) - _REMOVALS_LAST
+    known = {
+        m: each for m, each in found.items() if each.outcome == Outcome.APPROVE or each.at > since
+    }
     removed = {each: _sounds(each.text, each.restored) for each in set(known.values())}
+    unchanged = _approved_before_the_edit(db, posts)
 
-    def earlier(mark: int, heard: set[str], marks: set[int]) -> Earlier | None:
+    def earlier(post: Posted, mark: int, heard: set[Heard], marks: set[int]) -> Earlier | None:
         same = known.get(mark)
+        if post in unchanged:
+            return Earlier.OWN
         if same and same.outcome == Outcome.APPROVE:
             return Earlier.UNBLOCKED if same.action == Action.BLOCK else Earlier.APPROVED
         similar = {known[each] for each in marks if each in known}
-        is_copy = any(alike(a, b) for each in similar for a in removed[each] for b in heard)
+        is_copy = any(a.is_like(b) for each in similar for a in removed[each] for b in heard)
         return Earlier.REMOVED if same or is_copy else None
 
-    return list(map(earlier, exact, sounds, near))
+    return list(map(earlier, posts, exact, sounds, near))
 
 
-def _sounds(text: str, restored: str) -> set[str]:
+def reconsider_copies(db: Transaction, community: str) -> None:
+    """A removal was taken back. Copies that were held for it still wait, and say so."""
+    posts = review_queue.filed_under(db, community, NEAR_COPY)
+    held = {post: verdict for post in posts if (verdict := history.find_verdict(db, post.id))}
+    now = earlier_decisions(db, list(held), [verdict.restored for verdict in held.values()])
+    for (post, verdict), earlier in zip(held.items(), now, strict=True):
+        if earlier is not Earlier.REMOVED:
+            undone = Reason(Code.REMOVAL_UNDONE)
+            codes = tuple(undone if r.code is Code.REMOVED else r for r in verdict.reason_codes)
+            set_reasons(db, post, replace(verdict, reason_codes=codes))
+
+
+def _approved_before_the_edit(db: Transaction, posts: Sequence[Posted]) -> list[Posted]:
+    edits = [post for post in posts if isinstance(post, StoredRevision) and post.number > 1]
+    approved = history.approved_texts(db, [post.post_id for post in edits]) if edits else {}
+    return [
+        post
+        for post in edits
+        if (text := approved.get(post.post_id)) and wording(text) == wording(post.text)
+    ]
+
+
+def _sounds(text: str, restored: str) -> set[Heard]:
     """As written too, since the restorer may read one copy otherwise than the next."""
-    return {sound(each[:LISTED_CHARACTERS]) for each in {text, restored or text}}
+    return {Heard.of(each[:LISTED_CHARACTERS]) for each in {text, restored or text}}
 
 
-def _near(sounds: set[str], post: Posted) -> set[int]:
-    return {mark for heard in sounds for mark in near_fingerprints(heard, post.community)}
+def _near(sounds: set[Heard], post: Posted) -> set[int]:
+    return {mark for heard in sounds for mark in near_fingerprints(heard.sound, post.community)}

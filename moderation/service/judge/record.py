@@ -1,6 +1,6 @@
 """Store verdicts with all that follows from them, in one transaction."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import datetime
 
 from moderation.domain.deliveries import Task
@@ -8,14 +8,13 @@ from moderation.domain.findings import Judged
 from moderation.domain.policy import Policy
 from moderation.domain.posts import PostStatus, StoredRevision, case_for
 from moderation.domain.review.cases import CaseKind
-from moderation.domain.verdicts import Action
-from moderation.service.deliver.schedule import announce, sanction
+from moderation.service.deliver.schedule import announce
+from moderation.service.review.consequences import follow_verdicts
 from moderation.settings import Settings
 from moderation.store.database import Transaction
 from moderation.store.judge import judge_queue
 from moderation.store.judge.verdict_rows import add_verdicts
 from moderation.store.reports import stats
-from moderation.store.review import cases, strikes
 from moderation.store.review.cases import NewCase
 from moderation.store.submit.posts import lock_posts
 
@@ -33,25 +32,16 @@ def record(
         return
     latest = lock_posts(db, [post.post_id for post in judged])
     verdicts = {post: each.verdict for post, each in judged.items()}
-    new = []
+    asked = {}
     for post, verdict in verdicts.items():
         sampled = policy.at(post.community, post.channel).samples(post.post_id, post.author)
         if kind := case_for(verdict, sampled=sampled and not post.is_name):
-            new.append(NewCase(post, kind, 0.0 if kind is CaseKind.SAMPLE else verdict.severity))
-    add_verdicts(db, judged, {each.revision for each in new}, now)
-    open_cases(db, new, now, settings)
-    blocked = [post for post, verdict in verdicts.items() if verdict.action is Action.BLOCK]
-    strikes.strike(db, blocked, now)
-    sanction(db, blocked, now)
+            asked[post] = NewCase(post, kind, 0.0 if kind is CaseKind.SAMPLE else verdict.severity)
+    add_verdicts(db, judged, set(asked), now)
+    follow_verdicts(db, verdicts, asked, policy, now, settings)
     announce(db, settings, Task.VERDICT, list(verdicts), now)
     # Last, since every worker waits for the same few rows.
     if counted := {post: verdict for post, verdict in verdicts.items() if not post.is_name}:
         stats.tally(
             db, counted, {post.post_id for post in counted if latest[post.post_id] > 1}, now
         )
-
-
-def open_cases(db: Transaction, new: Sequence[NewCase], now: datetime, settings: Settings) -> None:
-    cases.open_cases(db, new, now, settings.review.deadline_hours)
-    pressing = [each.revision for each in new if each.kind is not CaseKind.SAMPLE]
-    announce(db, settings, Task.NOTIFY, pressing, now)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from moderation.domain.callers import Communities
-from moderation.domain.review.cases import CaseKind, Outcome
+from moderation.domain.review.cases import Outcome
 from moderation.domain.verdicts import Action
 from moderation.store.database import Database
 from moderation.store.reports import stats
@@ -49,8 +49,9 @@ def dashboard(database: Database, communities: Communities, days: int) -> Dashbo
         evasions[day] += posts * evasive
         by_category[category] += posts
 
-    def share(action: Action, outcome: Outcome, kind: CaseKind | None = None) -> Ratio:
-        rows = [(o, count) for a, k, o, count in outcomes if a == action and kind in (None, k)]
+    def share(action: Action | None, outcome: Outcome) -> Ratio:
+        """With no action, of the samples, whatever an edit has made of them since."""
+        rows = [(o, n) for a, sampled, o, n in outcomes if (a == action if action else sampled)]
         return Ratio(
             sum(count for o, count in rows if o == outcome), sum(count for _, count in rows)
         )
@@ -67,5 +68,5 @@ def dashboard(database: Database, communities: Communities, days: int) -> Dashbo
         overdue=overdue,
         overturned=Ratio(blocks.some + allows.some, blocks.of + allows.of),
         approved=share(Action.REVIEW, Outcome.APPROVE),
-        missed=share(Action.ALLOW, Outcome.REMOVE, CaseKind.SAMPLE),
+        missed=share(None, Outcome.REMOVE),
     )

@@ -1,71 +1,60 @@
-"""What a moderator does with cases: claim, decide, undo, skip, escalate and note."""
+"""What a moderator does with a case or a wave: decide, undo, skip, escalate and note."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from moderation.domain.callers import Caller, Role
-from moderation.domain.categories import Categories
-from moderation.domain.deliveries import Task
-from moderation.domain.errors import ConflictError, ForbiddenError, InputError
+from moderation.domain.categories import Categories, Traits
+from moderation.domain.errors import ConflictError, ForbiddenError, InputError, ModerationError
 from moderation.domain.messages import Message
-from moderation.domain.posts import Case, StoredRevision, earns_strike, stands_against
-from moderation.domain.review.audit import Entry, Event
-from moderation.domain.review.cases import (
-    CaseKind,
-    CaseState,
-    CaseStatus,
-    Choice,
-    Decision,
-    Outcome,
-)
-from moderation.domain.review.listings import Filters
-from moderation.service.deliver.schedule import announce, reconsider_mutes, sanction
-from moderation.service.judge.precedents import remember
+from moderation.domain.posts import StoredRevision, earns_strike
+from moderation.domain.review.audit import Entry, Event, Facts
+from moderation.domain.review.cases import CaseKind, CaseState, CaseStatus, Choice, Decision
 from moderation.service.look_up import visible
+from moderation.service.review.claims import Claims
+from moderation.service.review.consequences import LEAST_SEVERITY, follow_decisions
 from moderation.settings import Settings
 from moderation.store import audit
 from moderation.store.database import Database, Transaction
-from moderation.store.review import cases, history, review_queue, strikes
+from moderation.store.review import cases, claims, decisions, history
 from moderation.store.review.cases import NewCase
+from moderation.store.review.decisions import LastDecision
+from moderation.store.submit.posts import lock_posts
 
+Seen = Mapping[int, int]  # by revision, its case's version when the moderator looked at it
 _UNDO_WINDOW = timedelta(hours=1)
+_DECIDED = Message("this case has been decided already")
+_SUPERSEDED = Message("the post has been edited or erased since, and its case is closed")
 
 
-class Review:
-    """One moderator's acts. `seen` is a case's version when they looked at it."""
+class Review(Claims):
+    """One moderator's acts. An act on several posts is done to all of them or to none."""
 
     def __init__(
         self, database: Database, moderator: Caller, settings: Settings, categories: Categories
     ) -> None:
-        self._database = database
-        self._moderator = moderator
-        self._settings = settings
+        super().__init__(database, moderator, settings)
         self._categories = categories
 
-    def claim(self) -> Case | None:
+    def decide(self, seen: Seen, choice: Choice) -> None:
+        """Any post can be decided, with or without a case."""
         with self._database.writing() as db:
-            claimed = review_queue.claim_next(db, self._moderator, Filters(), *self._claim_time())
-        return claimed[1] if claimed else None
-
-    def move_on(self, filters: Filters) -> int | None:
-        """Give up what is held and claim the next case; returns its revision."""
-        with self._database.writing() as db:
-            review_queue.release_claims(db, self._moderator)
-        with self._database.writing() as db:
-            claimed = review_queue.claim_next(db, self._moderator, filters, *self._claim_time())
-        return claimed[0] if claimed else None
+            self._decide(db, seen, choice, datetime.now(UTC))
 
     def decide_case(self, case_id: str, choice: Choice, seen: int | None = None) -> Decision:
+        """With no version, the case is taken to have been seen as it was claimed."""
         with self._database.writing() as db:
-            now = datetime.now(UTC)
-            post = visible(
-                history.revision_of_case(db, case_id),
-                self._moderator,
-                Message("no case has this id"),
+            now, missing = datetime.now(UTC), Message("no case has this id")
+            post = visible(history.revision_of_case(db, case_id), self._moderator, missing)
+            case = cases.find_cases(db, [post.post_id], now)[post.post_id]
+            if seen is None and not case.is_open:
+                raise ConflictError(_DECIDED if case.status is CaseStatus.DECIDED else _SUPERSEDED)
+            if seen is None and case.claimed_by == self._moderator.id:
+                seen = case.claimed_version
+            choice = self._decide(
+                db, {post.id: case.version if seen is None else seen}, choice, now
             )
-            case = self._locked(db, [post], now)[post]
-            self._require_current(case, seen)
-            self._close(db, post, case, choice, now)
         return Decision(
             case_id=case_id,
             decision=choice.outcome,
@@ -75,117 +64,159 @@ class Review:
             decided_at=now,
         )
 
-    def decide(self, revision_id: int, seen: int, choice: Choice, wave: Mapping[int, int]) -> None:
-        """Any post can be decided, with or without a case. Stale copies in `wave` are left out."""
-        with self._database.writing() as db:
-            now = datetime.now(UTC)
-            post, *copies = (self._post(db, each) for each in {revision_id: seen, **wave})
-            locked = self._locked(db, [post, *copies], now)
-            self._require_current(locked[post], seen)
-            self._close(db, post, locked[post], choice, now)
-            for copy in copies:
-                if not self._objection(locked[copy], wave[copy.id]):
-                    self._close(db, copy, locked[copy], choice, now)
-
-    def undoable(self) -> list[StoredRevision]:
+    def undoable(self) -> LastDecision | None:
         with self._database.reading() as db:
-            since = datetime.now(UTC) - _UNDO_WINDOW
-            return list(cases.last_decided(db, self._moderator, since).values())
+            last = decisions.last_by(db, self._moderator, datetime.now(UTC) - _UNDO_WINDOW)
+        sees = last and all(self._moderator.sees(post.community) for post in last.posts.values())
+        return last if sees else None
 
     def undo(self, revision_id: int) -> None:
         """Take back the last decision, which must be on this revision, and hold its cases."""
         with self._database.writing() as db:
-            self._post(db, revision_id)
+            [post] = self._posts(db, [revision_id])
             now, until = self._claim_time()
-            decided = cases.last_decided(db, self._moderator, now - _UNDO_WINDOW)
-            if revision_id not in (post.id for post in decided.values()):
+            last = decisions.last_by(db, self._moderator, now - _UNDO_WINDOW)
+            posts = list(last.posts.values()) if last else []
+            lock_posts(db, [each.post_id for each in posts])
+            unchanged = last == decisions.last_by(db, self._moderator, now - _UNDO_WINDOW)
+            if not (last and unchanged and post in posts):
                 raise ConflictError(Message("this decision can no longer be undone"))
-            locked = self._locked(db, list(decided.values()), now)
-            for decision_id, post in decided.items():
-                if locked[post].decision_id == decision_id:
-                    earlier = cases.take_back(db, locked[post], self._moderator, until)
-                    self._follow(db, post, earlier, now)
-                    self._log(db, Event.UNDO, post, now)
+            found = cases.find_cases(db, [each.post_id for each in posts], now, lock=True)
+            for decision_id, each in last.posts.items():
+                decisions.take_back(db, found[each.post_id], decision_id)
+                self._log(db, Event.UNDO, each, now)
+            follow_decisions(db, posts, now, self._settings)
+            claims.release(db, self._moderator)
+            claims.claim(db, [each.id for each in posts], self._moderator, now, until)
 
-    def skip(self, revision_id: int) -> None:
+    def skip(self, revision_ids: Collection[int]) -> None:
         with self._database.writing() as db:
-            cases.skip(db, self._post(db, revision_id), self._moderator)
+            posts = self._posts(db, revision_ids)
+            claims.skip(db, [post.post_id for post in posts], self._moderator)
 
-    def escalate(self, revision_id: int, seen: int, note: str) -> None:
+    def escalate(self, seen: Seen, note: str = "", category: str | None = None) -> None:
+        self._traits(category)
         with self._database.writing() as db:
-            now, post = datetime.now(UTC), self._post(db, revision_id)
-            case = self._locked(db, [post], now)[post]
-            self._require_current(case, seen)
-            cases.escalate(db, case)
-            self._log(db, Event.ESCALATE, post, now, note)
+            now = datetime.now(UTC)
+            for post, case in self._take(db, seen, note, now).items():
+                cases.escalate(db, case, category)
+                self._log(db, Event.ESCALATE, post, now, note, category)
 
-    def note(self, revision_id: int, note: str) -> None:
+    def note(self, revision_ids: Collection[int], note: str) -> None:
+        """The same note twice in a row, as when a page is loaded again, is saved once."""
         with self._database.writing() as db:
-            post = self._post(db, revision_id)
-            if note:
-                self._log(db, Event.NOTE, post, datetime.now(UTC), note)
+            posts = self._posts(db, revision_ids)
+            post_ids = lock_posts(db, [post.post_id for post in posts])
+            _refuse_note_on_erased(db, posts, note)
+            if note and note != audit.saved_note(db, post_ids, self._moderator.name):
+                for post in posts:
+                    self._log(db, Event.NOTE, post, datetime.now(UTC), note)
 
-    def _claim_time(self) -> tuple[datetime, datetime]:
-        now = datetime.now(UTC)
-        return now, now + timedelta(seconds=self._settings.review.claim_seconds)
-
-    def _post(self, db: Transaction, revision_id: int) -> StoredRevision:
-        return visible(history.find_revision(db, revision_id), self._moderator)
-
-    def _locked(
-        self, db: Transaction, posts: list[StoredRevision], now: datetime
-    ) -> dict[StoredRevision, CaseState]:
-        new = [NewCase(post, CaseKind.BROWSED, 0.5) for post in posts]
-        return cases.lock_cases(db, new, now, self._settings.review.deadline_hours)
-
-    def _require_current(self, case: CaseState, seen: int | None) -> None:
-        if objection := self._objection(case, seen):
-            raise objection
-
-    def _objection(self, case: CaseState, seen: int | None) -> Exception | None:
-        """A decided case can be decided again only by someone who has seen that it is."""
-        if case.edited:
-            return ConflictError(
-                Message("the post has been edited since, and its new text is judged anew")
+    def _decide(self, db: Transaction, seen: Seen, choice: Choice, now: datetime) -> Choice:
+        """A note that was saved beforehand becomes the decision's, and is not logged again."""
+        typed = choice.note or ""
+        strikes = earns_strike(choice.outcome, None, self._traits(choice.category))
+        taken = self._take(db, seen, typed, now)
+        saved = audit.saved_note(db, [post.post_id for post in taken], self._moderator.name)
+        choice = replace(choice, note=typed or saved)
+        for post, case in taken.items():
+            decisions.add(
+                db,
+                case,
+                post,
+                choice,
+                by=self._moderator,
+                seen=seen[post.id],
+                strikes=strikes,
+                now=now,
             )
-        if case.status is CaseStatus.DECIDED and seen != case.version:
-            return ConflictError(Message("this case has been decided already"))
+            self._log(db, Event(choice.outcome), post, now, typed, choice.category)
+        follow_decisions(db, list(taken), now, self._settings)
+        return choice
+
+    def _take(
+        self, db: Transaction, seen: Seen, note: str, now: datetime
+    ) -> dict[StoredRevision, CaseState]:
+        """The posts' cases, locked and open, provided that they are as the moderator saw them."""
+        posts = self._posts(db, seen)
+        latest = lock_posts(db, [post.post_id for post in posts])
+        found = cases.find_cases(db, latest, now, lock=True)
+        objections = [
+            objection
+            for post in posts
+            if (objection := self._objection(post, latest, found.get(post.post_id), seen[post.id]))
+        ]
+        if 0 < len(objections) < len(posts):
+            raise ConflictError(
+                Message(
+                    "nothing was done, because %(n)s of the ticked posts changed or went to "
+                    "another moderator after the page was loaded",
+                    n=len(objections),
+                )
+            )
+        if objections:
+            raise objections[0]
+        _refuse_note_on_erased(db, posts, note)
+        in_queue = {post_id for post_id, case in found.items() if case.is_open}
+        browsed = [post for post in posts if post.post_id not in in_queue]
+        new = [NewCase(post, CaseKind.BROWSED, LEAST_SEVERITY) for post in browsed]
+        if cases.open_cases(db, new, now, self._settings.review.deadline_hours):
+            found = cases.find_cases(db, latest, now)
+        return {post: found[post.post_id] for post in posts}
+
+    def _objection(
+        self, post: StoredRevision, latest: Mapping[str, int], case: CaseState | None, seen: int
+    ) -> ModerationError | None:
+        """A decided case can be decided again only by someone who has seen that it is."""
+        if post.number != latest[post.post_id]:
+            return ConflictError(Message("the post has been edited since you opened it"))
+        if case is None:
+            return None
+        stale = not case.required_version <= seen <= case.version
+        if stale and case.status is CaseStatus.DECIDED:
+            return ConflictError(_DECIDED)
         if case.holder not in (None, self._moderator.id):
             return ConflictError(Message("another moderator has claimed this case"))
-        if seen is not None and seen != case.version:
-            return ConflictError(Message("this case has changed since you opened it"))
+        if stale:
+            return ConflictError(
+                Message(
+                    "this case has changed since you opened it: it may have been edited, "
+                    "reported, appealed or escalated"
+                )
+            )
         if case.escalated and self._moderator.role is not Role.ADMIN:
             return ForbiddenError(Message("this case has been escalated to the admins"))
         return None
 
-    def _close(
-        self, db: Transaction, post: StoredRevision, case: CaseState, choice: Choice, now: datetime
-    ) -> None:
-        if choice.category is not None and choice.category not in self._categories:
+    def _traits(self, category: str | None) -> Traits | None:
+        if category is not None and category not in self._categories:
             known = ", ".join(self._categories)
             raise InputError(Message("the category should be one of %(known)s", known=known))
-        cases.close(db, case, choice, self._moderator, now)
-        self._follow(db, post, choice.outcome, now)
-        detail = ": ".join(filter(None, (choice.category, choice.note)))
-        self._log(db, Event(choice.outcome), post, now, detail)
+        return self._categories.get(category or "")
+
+    def _posts(self, db: Transaction, revision_ids: Collection[int]) -> list[StoredRevision]:
+        if not revision_ids:
+            raise InputError(Message("no post is ticked, so nothing was done"))
+        found = history.find_revisions(db, revision_ids)
+        return [visible(found.get(each), self._moderator) for each in revision_ids]
 
     def _log(
-        self, db: Transaction, event: Event, post: StoredRevision, now: datetime, detail: str = ""
+        self,
+        db: Transaction,
+        event: Event,
+        post: StoredRevision,
+        now: datetime,
+        note: str = "",
+        category: str | None = None,
     ) -> None:
-        audit.record(db, Entry.about(post, now, self._moderator.name, event, detail))
+        facts = Facts(category=category) if category else Facts()
+        audit.record(
+            db, Entry.about(post, now, self._moderator.name, event, note=note, facts=facts)
+        )
 
-    def _follow(
-        self, db: Transaction, post: StoredRevision, outcome: Outcome | None, now: datetime
-    ) -> None:
-        """Bring the memory, strikes and platforms in line with the decision in force."""
-        verdict = history.find_verdict(db, post.id)
-        remember(db, post, verdict, outcome)
-        corrected = self._categories.get(history.corrected_category(db, post.id) or "")
-        if earns_strike(outcome, verdict, corrected):
-            strikes.strike(db, [post], now)
-        else:
-            strikes.lift(db, post)
-            reconsider_mutes(db, post, now)
-        wait = self._settings.review.undo_seconds if stands_against(outcome, verdict) else 0
-        sanction(db, [post], now + timedelta(seconds=wait))
-        announce(db, self._settings, Task.DECISION, [post], now)
+
+def _refuse_note_on_erased(db: Transaction, posts: Sequence[StoredRevision], note: str) -> None:
+    if note and history.any_erased(db, posts):
+        raise ConflictError(
+            Message("the post has been erased, so it takes no note that could quote it")
+        )

@@ -6,31 +6,30 @@ from datetime import UTC, datetime
 from moderation.domain.callers import Caller
 from moderation.domain.policy import Policy
 from moderation.domain.posts import Post, Revision
-from moderation.domain.review.audit import Entry
-from moderation.domain.review.cases import CaseState, CaseStatus, Complaint
-from moderation.domain.review.listings import ListedPost
-from moderation.service.look_up import look_up, visible
-from moderation.service.review.waves import copies_of
+from moderation.domain.review.audit import AuditFilters, Entry
+from moderation.domain.review.cases import CaseState, FiledComplaint
+from moderation.domain.review.listings import ListedCase, ListedPost
+from moderation.service.look_up import look_up_in, visible
+from moderation.service.review.waves import may_join
 from moderation.store import audit
 from moderation.store.database import Database
-from moderation.store.review import cases, history, listings, review_queue
+from moderation.store.review import cases, complaints, history, listings, review_queue
 
-LARGEST_WAVE = 200
+COMPLAINTS_SHOWN = 100
 _NEIGHBOURS = 3
 _LISTED = 8
-_COMPARED = 250
 
 
 @dataclass(frozen=True, kw_only=True)
 class CaseDetails:
-    line: ListedPost
+    line: ListedPost  # the latest text
     post: Post
-    revision: Revision  # the one in question, which need not be the latest
-    earlier: list[Revision]
+    earlier: list[Revision]  # newest first
     case: CaseState | None
-    complaints: list[Complaint]
-    wave: list[ListedPost]
+    complaints: list[FiledComplaint]
+    copies: list[ListedCase]  # the rest of the wave that the moderator holds
     neighbours: list[ListedPost]
+    struck: list[ListedPost]
     by_author: list[ListedPost]
     log: list[Entry]
 
@@ -38,27 +37,32 @@ class CaseDetails:
 def case_details(
     database: Database, caller: Caller, revision_id: int, policy: Policy
 ) -> CaseDetails:
+    """Any of a post's revisions leads to its case."""
     now = datetime.now(UTC)
-    with database.reading() as db:
-        stored = visible(history.find_revision(db, revision_id), caller)
-    post = look_up(database, caller, stored.post_id, policy.strikes)
-    *earlier, revision = (*post.earlier, post)[: stored.number]
-    with database.reading() as db:
-        case = cases.find_case(db, stored, now)
+    # One moment, so that the case's version vouches for all that is shown with it.
+    with database.snapshot() as db:
+        asked = visible(history.find_revision(db, revision_id), caller)
+        stored = visible(history.latest_revision(db, asked.post_id), caller)
+        post = look_up_in(db, caller, stored.post_id, policy.strikes)
+        case = cases.find_case(db, post.id, now)
         neighbours = listings.neighbours(db, stored, _NEIGHBOURS)
-        [line] = [each for each in neighbours if each.id == stored.id]
-        is_open = case and case.status is CaseStatus.OPEN
-        near = review_queue.due_near(db, caller, line, now, _COMPARED) if is_open else []
-        log = audit.entries(db, caller.communities, 4 * _LISTED, post_id=post.id)
+        holds = case and case.holder == caller.id
+        held = review_queue.held_by(db, caller, now) if holds else []
+        log = audit.entries(db, caller.communities, AuditFilters(post_id=post.id), 4 * _LISTED)
+        struck = listings.struck(db, stored, policy.strikes.counted_since(now), _LISTED)
         return CaseDetails(
-            line=line,
+            line=next(each for each in neighbours if each.id == stored.id),
             post=post,
-            revision=revision,
-            earlier=earlier[::-1][:_LISTED],
+            earlier=[
+                each
+                for age, each in enumerate(reversed(post.earlier))
+                if age < _LISTED or each.revision == asked.number
+            ],
             case=case,
-            complaints=cases.complaints_of(db, stored, _LISTED),
-            wave=copies_of(line, near)[:LARGEST_WAVE],
+            complaints=complaints.complaints_of(db, case.id, COMPLAINTS_SHOWN) if case else [],
+            copies=[each for each in held if each.id != stored.id and may_join(each)],
             neighbours=neighbours,
-            by_author=listings.by_same_author(db, stored, _LISTED),
+            struck=struck,
+            by_author=[e for e in listings.by_same_author(db, stored, _LISTED) if e not in struck],
             log=list(log.values()),
         )

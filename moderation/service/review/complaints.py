@@ -3,18 +3,18 @@
 from datetime import UTC, datetime
 
 from moderation.domain.callers import Caller
-from moderation.domain.deliveries import Task
+from moderation.domain.errors import ConflictError
+from moderation.domain.messages import Message
 from moderation.domain.review.audit import Entry, Event
-from moderation.domain.review.cases import CaseStatus, Complaint, deadline
-from moderation.service.deliver.schedule import announce
+from moderation.domain.review.cases import Complaint
 from moderation.service.look_up import visible
+from moderation.service.review.consequences import LEAST_SEVERITY, put_in_queue
 from moderation.settings import Settings
 from moderation.store import audit
 from moderation.store.database import Database
-from moderation.store.review import cases, history
+from moderation.store.review import cases, complaints, history
 from moderation.store.review.cases import NewCase
-
-_LEAST_SEVERITY = 0.5
+from moderation.store.submit.posts import lock_posts
 
 
 def complain(
@@ -22,18 +22,14 @@ def complain(
 ) -> str:
     """Returns the case's id. A repeat reopens nothing, so that it is safe to send again."""
     with database.writing() as db:
-        now, hours = datetime.now(UTC), settings.review.deadline_hours
-        post = visible(history.latest_revision(db, post_id), caller)
-        verdict = history.find_verdict(db, post.id)
-        severity = max(verdict.severity if verdict else 0, _LEAST_SEVERITY)
-        before = cases.find_case(db, post, now)
-        was_open = before and before.status is CaseStatus.OPEN
-        new = NewCase(post, complaint.kind, severity)
-        case = cases.lock_cases(db, [new], now, hours)[post]
-        if cases.add_complaint(db, post, complaint, now):
-            if not case.edited:
-                cases.reopen(db, case, complaint.kind, now, deadline(now, severity, hours))
-                if not was_open:
-                    announce(db, settings, Task.NOTIFY, [post], now)
+        lock_posts(db, [post_id])
+        now, post = datetime.now(UTC), visible(history.latest_revision(db, post_id), caller)
+        if history.any_erased(db, [post]):
+            raise ConflictError(Message("the post has been erased, so there is nothing to review"))
+        if not complaints.is_repeat(db, post, complaint):
+            verdict = history.find_verdict(db, post.id)
+            severity = max(verdict.severity if verdict else 0, LEAST_SEVERITY)
+            said = {"reporter": complaint.reporter, "reason": complaint.reason}
+            put_in_queue(db, [NewCase(post, complaint.kind, severity, **said)], now, settings)
             audit.record(db, Entry.about(post, now, caller.name, Event(complaint.kind)))
-    return case.id
+        return cases.find_cases(db, [post_id], now)[post_id].id

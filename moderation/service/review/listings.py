@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from moderation.domain.callers import Caller
-from moderation.domain.deliveries import Delivery, DeliveryStatus
-from moderation.domain.review.audit import Entry
-from moderation.domain.review.listings import Filters, ListedPost
+from moderation.domain.review.audit import AuditFilters, Entry
+from moderation.domain.review.listings import Filters, ListedCase, ListedPost
 from moderation.service.review.waves import grouped
 from moderation.store import audit
 from moderation.store.database import Database
-from moderation.store.deliver import outbox
 from moderation.store.review import listings, review_queue
 
 PAGE = 50
@@ -19,7 +17,7 @@ _EXPORTED_AT_ONCE = 5_000
 
 
 class Waiting(NamedTuple):
-    waves: list[list[ListedPost]]
+    waves: list[list[ListedCase]]
     more: bool  # whether cases wait beyond these
 
 
@@ -37,21 +35,22 @@ def browse(
         return listings.browse(db, caller.communities, filters, before, PAGE)
 
 
-def deliveries(database: Database, caller: Caller, status: DeliveryStatus) -> list[Delivery]:
-    with database.reading() as db:
-        return outbox.with_status(db, caller.communities, status, PAGE)
-
-
 def audit_page(
-    database: Database, caller: Caller, before: int | None, limit: int = PAGE
+    database: Database,
+    caller: Caller,
+    before: int | None,
+    filters: AuditFilters | None = None,
+    limit: int = PAGE,
 ) -> dict[int, Entry]:
     with database.reading() as db:
-        return audit.entries(db, caller.communities, limit, before=before)
+        return audit.entries(db, caller.communities, filters or AuditFilters(), limit, before)
 
 
-def whole_audit(database: Database, caller: Caller) -> Iterator[dict[int, Entry]]:
+def whole_audit(
+    database: Database, caller: Caller, filters: AuditFilters
+) -> Iterator[dict[int, Entry]]:
     """A slow download holds no connection between its pages."""
     before = None
-    while page := audit_page(database, caller, before, _EXPORTED_AT_ONCE):
+    while page := audit_page(database, caller, before, filters, _EXPORTED_AT_ONCE):
         yield page
         before = min(page)

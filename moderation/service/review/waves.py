@@ -1,37 +1,53 @@
-"""Group the near-identical posts of a spam wave."""
+"""Group the cases of a spam wave: near-identical posts, and those that a rule has tied together."""
 
 from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
 
-from moderation.domain.review.listings import LISTED_CHARACTERS, ListedPost
+from moderation.domain.review.cases import PERSONAL
+from moderation.domain.review.listings import LISTED_CHARACTERS, ListedCase
 from moderation.text.copies import ALIKE, gist
 
-
-def copies_of(line: ListedPost, others: Sequence[ListedPost]) -> list[ListedPost]:
-    return _alike(line, {other: _gist(other) for other in others})
+LARGEST_WAVE = 200
 
 
-def grouped(lines: Sequence[ListedPost], most: int) -> list[list[ListedPost]]:
+def may_join(case: ListedCase) -> bool:
+    """A report, an appeal, a mute or a cry for help is read by itself."""
+    return PERSONAL.isdisjoint(case.kinds) and not case.needs_help
+
+
+def copies_of(lead: ListedCase, others: Sequence[ListedCase]) -> list[ListedCase]:
+    return _wave_of(lead, {other: _gist(other) for other in others})
+
+
+def grouped(cases: Sequence[ListedCase], most: int) -> list[list[ListedCase]]:
     """Each group stands where its first post did."""
-    left = {line: _gist(line) for line in lines}
-    groups: list[list[ListedPost]] = []
+    left = {case: _gist(case) for case in cases}
+    groups: list[list[ListedCase]] = []
     while left and len(groups) < most:
         first = next(iter(left))
         del left[first]
-        groups.append([first, *_alike(first, left)])
+        groups.append([first, *_wave_of(first, left)])
         for copy in groups[-1][1:]:
             del left[copy]
     return groups
 
 
-def _alike(line: ListedPost, gists: dict[ListedPost, str | None]) -> list[ListedPost]:
-    found = process.extract_iter(_gist(line), gists, scorer=fuzz.ratio, score_cutoff=ALIKE)
-    return [other for _, _, other in found if other.community == line.community]
+def _wave_of(lead: ListedCase, gists: dict[ListedCase, str | None]) -> list[ListedCase]:
+    if not may_join(lead):
+        return []
+    alike = process.extract_iter(_gist(lead), gists, scorer=fuzz.ratio, score_cutoff=ALIKE)
+    tied = [other for other in gists if other.wave == lead.wave] if lead.wave else []
+    return [
+        other
+        for other in dict.fromkeys([*tied, *(other for _, _, other in alike)])
+        if (other.community, other.escalated) == (lead.community, lead.escalated)
+        and may_join(other)
+    ][: LARGEST_WAVE - 1]
 
 
-def _gist(line: ListedPost) -> str | None:
+def _gist(case: ListedCase) -> str | None:
     """None for a text that may have been cut short, since its rest could say anything."""
-    if len(line.text) >= LISTED_CHARACTERS:
+    if not 0 < len(case.text) < LISTED_CHARACTERS:
         return None
-    return gist(line.restored or line.text)
+    return gist(case.restored or case.text)

@@ -1,57 +1,13 @@
-"""What lets a user in: invitations, sign-in attempts and sessions."""
+"""Sign-in attempts and sessions."""
 
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from moderation.domain.callers import Caller, CallerKind, Grant, Role
-from moderation.store.accounts.callers import IS_LIVE, LIVE, to_caller, to_grant
+from moderation.domain.callers import Caller
+from moderation.store.accounts.callers import LIVE, to_caller
 from moderation.store.clauses import insert
-from moderation.store.schema import invitations, keys, sessions, sign_in_attempts
-
-_HAS_ADMIN = sa.exists().where(keys.c.kind == CallerKind.USER, keys.c.role == Role.ADMIN, IS_LIVE)
-
-
-def has_admin(db: sa.Connection) -> bool:
-    return bool(db.scalar(sa.select(_HAS_ADMIN)))
-
-
-def add_invitation(
-    db: sa.Connection,
-    token_hash: str,
-    grant: Grant,
-    until: datetime,
-    *,
-    by: Caller | None,
-    only_as_first_admin: bool,
-) -> None:
-    db.execute(
-        invitations.insert().values(
-            token_hash=token_hash,
-            role=grant.role,
-            communities=grant.communities,
-            invited_by=by and by.id,
-            only_as_first_admin=only_as_first_admin,
-            expires_at=until,
-        )
-    )
-
-
-def find_invitation(db: sa.Connection, token_hash: str, now: datetime) -> Grant | None:
-    """An invitation lapses with the access of whoever made it."""
-    query = invitations.select().where(
-        invitations.c.token_hash == token_hash,
-        invitations.c.expires_at > now,
-        ~sa.and_(invitations.c.only_as_first_admin, _HAS_ADMIN),
-        ~sa.exists().where(keys.c.id == invitations.c.invited_by, ~IS_LIVE),
-    )
-    return next(map(to_grant, db.execute(query).all()), None)
-
-
-def use_invitation(db: sa.Connection, token_hash: str, now: datetime) -> Grant | None:
-    grant = find_invitation(db, token_hash, now)
-    used = db.execute(invitations.delete().where(invitations.c.token_hash == token_hash))
-    return grant if used.rowcount else None
+from moderation.store.schema import invitations, sessions, sign_in_attempts
 
 
 def lock_attempts(db: sa.Connection, name_hash: str, now: datetime) -> tuple[int, datetime]:
@@ -89,3 +45,7 @@ def find_session(db: sa.Connection, token_hash: str, now: datetime) -> Caller | 
 
 def end_session(db: sa.Connection, token_hash: str) -> None:
     db.execute(sessions.delete().where(sessions.c.token_hash == token_hash))
+
+
+def end_all(db: sa.Connection, user: Caller) -> None:
+    db.execute(sessions.delete().where(sessions.c.key_id == user.id))

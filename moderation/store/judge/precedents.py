@@ -1,6 +1,7 @@
 """The fingerprints of decided posts. They point at the texts, and hold no copy."""
 
 from collections.abc import Collection, Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -8,7 +9,8 @@ import sqlalchemy as sa
 from moderation.domain.posts import StoredRevision
 from moderation.domain.review.cases import Outcome
 from moderation.domain.review.listings import LISTED_CHARACTERS
-from moderation.store.schema import precedents, revisions, verdicts
+from moderation.store.review.history import IN_FORCE
+from moderation.store.schema import decisions, precedents, revisions, verdicts
 
 # A batch has thousands of fingerprints. As a parameter each, they would pass SQLite's limit, and
 # psycopg would parse them all every time.
@@ -24,7 +26,12 @@ _DECIDED = sa.select(
     verdicts.c.action,
     sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS),
     sa.func.substr(sa.func.coalesce(verdicts.c.restored, ""), 1, LISTED_CHARACTERS),
-).select_from(precedents.join(revisions).outerjoin(verdicts))
+    decisions.c.decided_at,
+).select_from(
+    precedents.join(revisions)
+    .join(decisions, IN_FORCE)
+    .outerjoin(verdicts, verdicts.c.revision_id == revisions.c.id)
+)
 # One row a fingerprint, or each post of a wave would fetch all of the wave that was removed.
 _LATEST = sa.select(sa.func.max(precedents.c.id)).group_by(precedents.c.fingerprint)
 _FIND = {
@@ -38,10 +45,13 @@ class Decided(NamedTuple):
     action: str | None  # its verdict's
     text: str  # both texts stop after LISTED_CHARACTERS
     restored: str
+    at: datetime
 
 
-def forget(db: sa.Connection, revision: StoredRevision) -> None:
-    db.execute(precedents.delete().where(precedents.c.revision_id == revision.id))
+def forget(db: sa.Connection, revision: StoredRevision) -> Outcome | None:
+    """Returns what was remembered."""
+    gone = precedents.delete().where(precedents.c.revision_id == revision.id)
+    return next(map(Outcome, db.scalars(gone.returning(precedents.c.outcome)).all()), None)
 
 
 def add(

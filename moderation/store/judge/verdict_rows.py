@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 from moderation.domain.findings import Findings, Judged, Poll
 from moderation.domain.posts import StoredRevision
 from moderation.domain.verdicts import Language, Verdict
-from moderation.store.schema import verdicts
+from moderation.store.schema import revisions, verdicts
+from moderation.text.search import search_key
 
 FINDINGS = verdicts.c[
     "score", "scores", "language", "oddness", "denied_phrases", "model_version", "basis", "poll"
@@ -39,6 +40,19 @@ def add_verdicts(
         for revision, (findings, recalled, verdict) in judged.items()
     ]
     db.execute(verdicts.insert(), rows)
+    keys = [
+        {"own": revision.id, "search_key": key}
+        for revision, (_, _, verdict) in judged.items()
+        if verdict.restored != revision.text
+        and (key := search_key(revision.text, verdict.restored)) != search_key(revision.text)
+    ]
+    if keys:
+        db.execute(revisions.update().where(revisions.c.id == sa.bindparam("own")), keys)
+
+
+def set_reasons(db: sa.Connection, revision: StoredRevision, verdict: Verdict) -> None:
+    reasons = _VERDICT.dump_python(verdict, mode="json", include={"reason_codes"})
+    db.execute(verdicts.update().filter_by(revision_id=revision.id).values(reasons))
 
 
 def from_row(row: Mapping[Any, Any]) -> Verdict | None:

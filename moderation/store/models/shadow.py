@@ -14,11 +14,10 @@ from moderation.domain.review.cases import Outcome
 from moderation.domain.review.listings import ListedPost
 from moderation.domain.verdicts import Action, Verdict
 from moderation.store.clauses import add_counts, insert, within
-from moderation.store.review.history import WITH_OUTCOMES
-from moderation.store.review.listings import LISTED
+from moderation.store.review.listings import LISTED, LISTED_FROM
 from moderation.store.schema import decisions, disagreements, revisions, shadow_tallies
 
-_WITH_POSTS = WITH_OUTCOMES.join(disagreements, disagreements.c.revision_id == revisions.c.id)
+_WITH_POSTS = LISTED_FROM.join(disagreements, disagreements.c.revision_id == revisions.c.id)
 
 
 def record(

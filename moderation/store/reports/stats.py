@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
 from moderation.domain.posts import StoredRevision
+from moderation.domain.review.cases import DecisionStatus
 from moderation.domain.verdicts import Verdict
 from moderation.store.clauses import add_counts, within
 from moderation.store.judge.verdict_rows import from_row
@@ -68,17 +69,12 @@ def queue_ages(
 
 def outcomes(
     db: sa.Connection, communities: Communities, since: datetime
-) -> Sequence[tuple[str, str, str, int]]:
-    """The decisions in force, by the verdict's action, the case's kind and their outcome."""
-    keys = (verdicts.c.action, cases.c.kind, decisions.c.outcome)
-    decided = decisions.join(cases, cases.c.id == decisions.c.case_id)
-    return db.execute(
-        sa.select(*keys, sa.func.count())
-        .select_from(decided.join(verdicts, verdicts.c.revision_id == cases.c.revision_id))
-        .where(decisions.c.decided_at >= since, cases.c.decision_id == decisions.c.id)
-        .where(within(cases, communities))
-        .group_by(*keys)
-    ).all()
+) -> Sequence[Sequence[Any]]:
+    """The decisions in force, by the verdict's action, whether it was a sample, and the outcome."""
+    keys = decisions.c["action", "sampled", "outcome"]
+    in_force = (decisions.c.decided_at >= since, decisions.c.status == DecisionStatus.IN_FORCE)
+    query = sa.select(*keys, sa.func.count()).where(*in_force, within(decisions, communities))
+    return db.execute(query.group_by(*keys)).all()
 
 
 def probe(db: sa.Connection) -> None:

@@ -1,180 +1,195 @@
-"""Open review cases, and change them."""
+"""A post's case: open it, read it, and change it. Whoever changes one first locks its post."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from moderation.domain.callers import Caller
 from moderation.domain.posts import StoredRevision
 from moderation.domain.review.cases import (
+    NO_CASE,
+    PERSONAL,
     CaseKind,
     CaseState,
     CaseStatus,
-    Choice,
-    Complaint,
-    Outcome,
+    by_urgency,
     deadline,
 )
-from moderation.store.clauses import insert
-from moderation.store.review.history import REVISION_COLUMNS, to_revision
-from moderation.store.schema import cases, complaints, decisions, posts, revisions
-from moderation.store.submit.posts import lock_posts, new_id
+from moderation.store.schema import (
+    IS_WAITING,
+    NOTABLE,
+    cases,
+    decisions,
+    grounds,
+    keys,
+    notes,
+    revisions,
+    skips,
+    verdicts,
+)
+from moderation.store.submit.ids import new_id
+from moderation.store.submit.posts import lock_posts
 
-_UNCLAIMED = {"claimed_by": None, "claimed_until": None}
-_STATES = sa.select(
-    cases, (revisions.c.number != posts.c.latest_revision).label("edited")
-).select_from(cases.join(revisions).join(posts))
+UNCLAIMED = {"claimed_by": None, "claimed_until": None, "claimed_version": None}
+_waiting = sa.select(grounds.c.kind).where(grounds.c.case_id == cases.c.id, IS_WAITING)
+KINDS = _waiting.with_only_columns(sa.func.aggregate_strings(grounds.c.kind, " ")).scalar_subquery()
+_STATES = sa.select(cases, KINDS.label("kinds"), keys.c.name.label("claimant")).outerjoin(keys)
 
 
 class NewCase(NamedTuple):
+    """One more ground for a moderator to look at a post."""
+
     revision: StoredRevision
     kind: CaseKind
     severity: float
+    wave: str | None = None  # cases of one community that share it are decided as one
+    reporter: str = ""
+    reason: str = ""
+
+
+def to_kinds(listed: str | None) -> tuple[CaseKind, ...]:
+    return by_urgency((listed or "").split())
+
+
+def find_cases(
+    db: sa.Connection, post_ids: Collection[str], now: datetime, *, lock: bool = False
+) -> dict[str, CaseState]:
+    """By post. A lock keeps claims off them until the commit."""
+    own = cases.c.post_id.in_(post_ids)
+    if lock:
+        db.execute(sa.select(cases.c.id).where(own).order_by(cases.c.id).with_for_update())
+    return {row.post_id: _state(row, now) for row in db.execute(_STATES.where(own))}
+
+
+def find_case(db: sa.Connection, post_id: str, now: datetime) -> CaseState | None:
+    return find_cases(db, [post_id], now).get(post_id)
 
 
 def open_cases(
     db: sa.Connection, new: Sequence[NewCase], now: datetime, deadline_hours: float
-) -> None:
-    """A revision that has a case already keeps it."""
-    if not new:
-        return
-    latest = lock_posts(db, [revision.post_id for revision, _, _ in new])
-    rows = [
-        {
-            "id": new_id(),
-            "revision_id": revision.id,
-            "community": revision.community,
-            "kind": kind,
-            "status": CaseStatus.OPEN
-            if revision.number == latest[revision.post_id]
-            else CaseStatus.SUPERSEDED,
-            "priority": severity,
-            "opened_at": now,
-            "deadline": deadline(now, severity, deadline_hours),
-        }
-        for revision, kind, severity in new
-    ]
-    db.execute(insert(db, cases).on_conflict_do_nothing(), rows)
+) -> list[NewCase]:
+    """Add the grounds to their posts' cases. Returns those that put a case in the queue."""
+    opened: list[NewCase] = []
+    while new:
+        # One ground a post at a time, so that each meets the case as the last one left it.
+        firsts = {each.revision.post_id: each for each in reversed(new)}
+        opened += _open(db, list(firsts.values())[::-1], now, deadline_hours)
+        new = [each for each in new if firsts[each.revision.post_id] is not each]
+    return opened
 
 
-def lock_cases(
-    db: sa.Connection, new: Sequence[NewCase], now: datetime, deadline_hours: float
-) -> dict[StoredRevision, CaseState]:
-    """The revisions' cases, opened where there is none, and held until the commit."""
-    open_cases(db, new, now, deadline_hours)
-    by_id = {each.revision.id: each.revision for each in new}
-    query = _STATES.where(cases.c.revision_id.in_(by_id)).order_by(cases.c.id)
-    rows = db.execute(query.with_for_update(of=cases))
-    return {by_id[row.revision_id]: _state(row, now) for row in rows}
+def _open(db: sa.Connection, new: list[NewCase], now: datetime, hours: float) -> list[NewCase]:
+    post_ids = [each.revision.post_id for each in new]
+    latest, known = lock_posts(db, post_ids), find_cases(db, post_ids, now, lock=True)
+    created, added, opened = [], [], []
+    for each in new:
+        post, case = each.revision, known.get(each.revision.post_id)
+        case_id, version = (case.id, case.version + 1) if case else (new_id(), NO_CASE + 1)
+        due = deadline(now, each.severity, hours)
+        values: dict[str, Any] = {"version": version, "deadline": due, "priority": each.severity}
+        if each.wave:
+            values["wave"] = each.wave
+        # Only the first of its kind, or a stream of reports would stop anyone deciding the case.
+        if each.kind in PERSONAL and not (case and each.kind in case.kinds):
+            values["required_version"] = version
+        if case and case.is_open:
+            values["deadline"] = min(due, case.deadline)
+            values["priority"] = max(each.severity, case.priority)
+        else:
+            values = {"status": CaseStatus.OPEN, "opened_at": now, "wave": None} | values
+            opened.append(each)
+        if case is None:
+            created.append(
+                {"id": case_id, "post_id": post.post_id, "community": post.community}
+                | {"revision_id": _revision_id(db, post, latest[post.post_id])}
+                | {"required_version": NO_CASE, **values}
+            )
+        elif case.is_open:
+            change(db, case.id, **values)
+        else:
+            change(db, case.id, escalated=False, **values, **UNCLAIMED)
+            db.execute(skips.delete().where(skips.c.case_id == case.id))
+        added.append(
+            {"case_id": case_id, "revision_id": post.id, "version": version, "filed_at": now}
+            | {"kind": each.kind, "reporter": each.reporter, "reason": each.reason}
+        )
+    if created:
+        db.execute(cases.insert(), created)
+    db.execute(grounds.insert(), added)
+    return opened
 
 
-def find_case(db: sa.Connection, revision: StoredRevision, now: datetime) -> CaseState | None:
-    row = db.execute(_STATES.where(cases.c.revision_id == revision.id)).first()
-    return _state(row, now) if row else None
+def escalate(db: sa.Connection, case: CaseState, category: str | None) -> None:
+    change(db, case.id, escalated=True, category=category, **NOTABLE, **UNCLAIMED)
+    db.execute(skips.delete().where(skips.c.case_id == case.id))
+
+
+def withdraw_reviews(db: sa.Connection, edits: Sequence[StoredRevision]) -> None:
+    """These texts have been judged, so the verdicts on earlier ones no longer ask for a look.
+
+    Someone who took back a cry for help may still need it, so that one stays.
+    """
+    if edits:
+        own = sa.select(cases.c.id).where(cases.c.post_id.in_([each.post_id for each in edits]))
+        cry = (verdicts.c.revision_id == grounds.c.revision_id, verdicts.c.needs_help)
+        _withdraw(
+            db,
+            grounds.c.case_id.in_(own),
+            grounds.c.kind == CaseKind.REVIEW,
+            grounds.c.revision_id.not_in([each.id for each in edits]),
+            ~sa.exists().where(*cry),
+        )
+
+
+def erase_from_cases(db: sa.Connection, revision_ids: Sequence[int]) -> None:
+    """Notes and reasons may quote these texts. Only a person's own plea keeps a case open."""
+    posts = sa.select(revisions.c.post_id).where(revisions.c.id.in_(revision_ids))
+    lock_posts(db, db.scalars(posts).all())
+    db.execute(notes.delete().where(notes.c.revision_id.in_(revision_ids)))
+    db.execute(
+        decisions.update().where(decisions.c.revision_id.in_(revision_ids)).values(note=None)
+    )
+    theirs = grounds.c.revision_id.in_(revision_ids)
+    db.execute(grounds.update().where(theirs).values(reason=""))
+    db.execute(cases.update().where(cases.c.revision_id.in_(revision_ids)).values(NOTABLE))
+    _withdraw(db, theirs, grounds.c.kind.not_in(PERSONAL))
+
+
+def change(db: sa.Connection, case_id: str, **values: Any) -> None:
+    db.execute(cases.update().where(cases.c.id == case_id).values(values))
+
+
+def _withdraw(db: sa.Connection, *which: sa.ColumnElement[bool]) -> None:
+    withdrawn = grounds.update().where(IS_WAITING, *which).values(waiting=False)
+    if case_ids := db.scalars(withdrawn.returning(grounds.c.case_id)).all():
+        idle = cases.update().where(
+            cases.c.id.in_(case_ids), ~cases.c.escalated, ~_waiting.exists()
+        )
+        db.execute(idle.values(status=CaseStatus.SUPERSEDED, **UNCLAIMED))
+
+
+def _revision_id(db: sa.Connection, post: StoredRevision, number: int) -> int:
+    if post.number == number:
+        return post.id
+    query = sa.select(revisions.c.id).filter_by(post_id=post.post_id, number=number)
+    return int(db.execute(query).scalar_one())
 
 
 def _state(row: Any, now: datetime) -> CaseState:
-    held = row.claimed_until is not None and row.claimed_until > now
     return CaseState(
         id=row.id,
         status=CaseStatus(row.status),
-        kind=CaseKind(row.kind),
+        kinds=to_kinds(row.kinds),
+        priority=row.priority,
         version=row.version,
+        required_version=row.required_version,
+        opened_at=row.opened_at,
         deadline=row.deadline,
         escalated=row.escalated,
-        edited=row.edited,
-        holder=row.claimed_by if held else None,
-        decision_id=row.decision_id,
+        category=row.category,
+        claimed_by=row.claimed_by,
+        claimed_version=row.claimed_version,
+        claimant=row.claimant,
+        held=row.claimed_until is not None and row.claimed_until > now,
     )
-
-
-def close(db: sa.Connection, case: CaseState, choice: Choice, by: Caller, now: datetime) -> None:
-    add = decisions.insert().values(
-        case_id=case.id,
-        outcome=choice.outcome,
-        category=choice.category,
-        note=choice.note,
-        key_id=by.id,
-        decided_at=now,
-        replaces_id=case.decision_id,
-    )
-    decision_id = db.scalar(add.returning(decisions.c.id))
-    _change(db, case, status=CaseStatus.DECIDED, decision_id=decision_id, **_UNCLAIMED)
-
-
-def take_back(db: sa.Connection, case: CaseState, by: Caller, until: datetime) -> Outcome | None:
-    """Reopen a case for `by`; returns the outcome that is in force again."""
-    replaced = sa.select(decisions.c.replaces_id).where(decisions.c.id == case.decision_id)
-    earlier = db.execute(
-        decisions.select().where(decisions.c.id == replaced.scalar_subquery())
-    ).first()
-    status = CaseStatus.SUPERSEDED if case.edited else CaseStatus.OPEN
-    claim = {"claimed_by": by.id, "claimed_until": until}
-    _change(db, case, status=status, decision_id=earlier and earlier.id, **claim)
-    return Outcome(earlier.outcome) if earlier else None
-
-
-def last_decided(db: sa.Connection, by: Caller, since: datetime) -> dict[int, StoredRevision]:
-    """By decision, the revisions that `by` last decided: several, if they were a wave."""
-    in_force = (
-        sa.select(*REVISION_COLUMNS, decisions.c.id.label("decision_id"), decisions.c.decided_at)
-        .select_from(decisions.join(cases, cases.c.id == decisions.c.case_id).join(revisions))
-        .where(decisions.c.key_id == by.id, decisions.c.decided_at > since)
-        .where(cases.c.decision_id == decisions.c.id)
-    )
-    last = db.execute(in_force.order_by(decisions.c.decided_at.desc()).limit(1)).first()
-    if last is None:
-        return {}
-    together = in_force.where(decisions.c.decided_at == last.decided_at).order_by(decisions.c.id)
-    return {row.decision_id: to_revision(row) for row in db.execute(together)}
-
-
-def escalate(db: sa.Connection, case: CaseState) -> None:
-    _change(db, case, status=CaseStatus.OPEN, escalated=True, **_UNCLAIMED)
-
-
-def skip(db: sa.Connection, revision: StoredRevision, by: Caller) -> None:
-    own = cases.update().where(cases.c.revision_id == revision.id)
-    db.execute(own.values(skipped_by=by.id))
-
-
-def add_complaint(
-    db: sa.Connection, revision: StoredRevision, complaint: Complaint, now: datetime
-) -> bool:
-    """Whether it is new: a reporter reports a text once, and its author appeals once."""
-    add = insert(db, complaints).values(
-        revision_id=revision.id,
-        kind=complaint.kind,
-        reporter=complaint.reporter,
-        reason=complaint.reason,
-        filed_at=now,
-    )
-    return bool(db.scalar(add.on_conflict_do_nothing().returning(complaints.c.kind)))
-
-
-def complaints_of(db: sa.Connection, revision: StoredRevision, limit: int) -> list[Complaint]:
-    """The appeal first, and then the newest reports."""
-    query = complaints.select().where(complaints.c.revision_id == revision.id).limit(limit)
-    return [
-        Complaint(kind=CaseKind(row.kind), reporter=row.reporter, reason=row.reason)
-        for row in db.execute(query.order_by(complaints.c.kind, complaints.c.filed_at.desc()))
-    ]
-
-
-def reopen(
-    db: sa.Connection, case: CaseState, kind: CaseKind, now: datetime, due: datetime
-) -> None:
-    """An open case keeps its version, or a stream of reports would stop anyone deciding it."""
-    if case.status is CaseStatus.OPEN:
-        change = cases.update().where(cases.c.id == case.id)
-        db.execute(change.values(kind=kind, deadline=min(due, case.deadline)))
-    else:
-        fresh = {"opened_at": now, "deadline": due, "escalated": False, "skipped_by": None}
-        _change(db, case, status=CaseStatus.OPEN, kind=kind, **fresh)
-
-
-def _change(db: sa.Connection, case: CaseState, **values: Any) -> None:
-    change = cases.update().where(cases.c.id == case.id)
-    db.execute(change.values(version=cases.c.version + 1, **values))

@@ -8,7 +8,8 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import PostStatus
 from moderation.store.clauses import within
-from moderation.store.schema import cases, decisions, revisions, verdicts
+from moderation.store.review.history import IN_FORCE
+from moderation.store.schema import decisions, revisions, verdicts
 
 _ROWS_AT_ONCE = 1_000
 
@@ -22,11 +23,10 @@ class DecidedText(NamedTuple):
 
 def decided_texts(db: sa.Connection, communities: Communities) -> Iterator[DecidedText]:
     """Oldest first. A decision that was undone or replaced is not among them."""
-    in_force = cases.join(decisions, decisions.c.id == cases.c.decision_id)
     query = (
         sa.select(revisions.c.text, *decisions.c["outcome", "category"], verdicts.c.scores)
-        .select_from(in_force.join(revisions).outerjoin(verdicts))
-        .where(within(cases, communities), revisions.c.status != PostStatus.ERASED)
+        .select_from(decisions.join(revisions, IN_FORCE).outerjoin(verdicts))
+        .where(within(decisions, communities), revisions.c.status != PostStatus.ERASED)
         .order_by(decisions.c.id)
     )
     rows = db.execute(query, execution_options={"yield_per": _ROWS_AT_ONCE})

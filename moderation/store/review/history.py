@@ -1,23 +1,23 @@
 """Read a post back with all that has happened to it."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import fields
 from typing import Any
 
 import sqlalchemy as sa
 
 from moderation.domain.posts import Post, PostStatus, Revision, StoredRevision
-from moderation.domain.review.cases import Decision, Outcome
+from moderation.domain.review.cases import Decision, DecisionStatus, Outcome
 from moderation.domain.verdicts import Verdict
 from moderation.store.judge.verdict_rows import from_row
 from moderation.store.schema import cases, decisions, keys, posts, revisions, verdicts
 
 REVISION_COLUMNS = [revisions.c[field.name] for field in fields(StoredRevision)]
-# A revision with its verdict, its case and the decision in force.
-WITH_OUTCOMES = (
-    revisions.outerjoin(verdicts)
-    .outerjoin(cases, cases.c.revision_id == revisions.c.id)
-    .outerjoin(decisions, decisions.c.id == cases.c.decision_id)
+IN_FORCE = (decisions.c.revision_id == revisions.c.id) & (
+    decisions.c.status == DecisionStatus.IN_FORCE
 )
+# A revision with its verdict and the decision in force on it.
+WITH_OUTCOMES = revisions.outerjoin(verdicts).outerjoin(decisions, IN_FORCE)
 _HISTORY = (
     sa.select(
         *posts.c["external_id", "community", "channel", "author"],
@@ -29,6 +29,7 @@ _HISTORY = (
         keys.c.name.label("moderator"),
     )
     .select_from(WITH_OUTCOMES.join(posts, posts.c.id == revisions.c.post_id))
+    .outerjoin(cases, cases.c.post_id == posts.c.id)
     .outerjoin(keys, keys.c.id == decisions.c.key_id)
     .where(revisions.c.post_id == sa.bindparam("post"))
     .order_by(revisions.c.number)
@@ -45,6 +46,19 @@ def find_revision(db: sa.Connection, revision_id: int) -> StoredRevision | None:
     return _first(db, sa.select(*REVISION_COLUMNS).where(revisions.c.id == revision_id))
 
 
+def find_revisions(db: sa.Connection, revision_ids: Collection[int]) -> dict[int, StoredRevision]:
+    rows = db.execute(sa.select(*REVISION_COLUMNS).where(revisions.c.id.in_(revision_ids)))
+    return {row.id: to_revision(row) for row in rows}
+
+
+def any_erased(db: sa.Connection, among: Iterable[StoredRevision]) -> bool:
+    erased = (
+        revisions.c.id.in_([each.id for each in among]),
+        revisions.c.status == PostStatus.ERASED,
+    )
+    return bool(db.scalar(sa.select(sa.exists().where(*erased))))
+
+
 def latest_revision(db: sa.Connection, post_id: str) -> StoredRevision | None:
     query = sa.select(*REVISION_COLUMNS).where(revisions.c.post_id == post_id)
     return _first(db, query.order_by(revisions.c.number.desc()).limit(1))
@@ -59,11 +73,15 @@ def find_verdict(db: sa.Connection, revision_id: int) -> Verdict | None:
     return from_row(row._mapping) if row else None
 
 
-def corrected_category(db: sa.Connection, revision_id: int) -> str | None:
-    """By the decision in force."""
-    query = sa.select(decisions.c.category).select_from(WITH_OUTCOMES)
-    category: str | None = db.scalar(query.where(revisions.c.id == revision_id))
-    return category
+def approved_texts(db: sa.Connection, post_ids: Collection[str]) -> dict[str, str]:
+    """By post, the text that its latest decision approved."""
+    query = (
+        sa.select(cases.c.post_id, revisions.c.text)
+        .join_from(cases, decisions, decisions.c.id == cases.c.decision_id)
+        .join(revisions, revisions.c.id == decisions.c.revision_id)
+        .where(cases.c.post_id.in_(post_ids), decisions.c.outcome == Outcome.APPROVE)
+    )
+    return dict(db.execute(query).all())
 
 
 def find_post(db: sa.Connection, post_id: str) -> Post | None:

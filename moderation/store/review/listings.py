@@ -1,5 +1,6 @@
 """List stored posts."""
 
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -7,41 +8,45 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import StoredRevision
 from moderation.domain.review.listings import LISTED_CHARACTERS, Filters, ListedPost
-from moderation.store.clauses import within
+from moderation.store.clauses import contains, within
 from moderation.store.review.history import WITH_OUTCOMES
-from moderation.store.schema import cases, decisions, revisions, verdicts
+from moderation.store.schema import cases, decisions, posts, revisions, strikes, verdicts
+from moderation.text.search import search_key
 
 SEARCHED_AT_ONCE = 50_000
+_NAMED_AT_MOST = 50
 
+_later = revisions.alias("later")
+_CORRECTED_TO = sa.func.coalesce(cases.c.category, decisions.c.category)
+_OUTDATED = sa.exists().where(
+    _later.c.post_id == revisions.c.post_id, _later.c.number == revisions.c.number + 1
+)
 LISTED = sa.select(
-    *revisions.c["id", "community", "channel", "author", "received_at"],
+    *revisions.c["id", "community", "channel", "author", "author_name", "is_name", "received_at"],
     sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS).label("text"),
     sa.func.substr(verdicts.c.restored, 1, LISTED_CHARACTERS).label("restored"),
+    _OUTDATED.label("outdated"),
     *verdicts.c["action", "score", "category"],
+    _CORRECTED_TO.label("corrected_to"),
     decisions.c.outcome,
-    *cases.c["kind", "version", "deadline", "escalated", "claimed_until"],
 )
-_POSTS = LISTED.select_from(WITH_OUTCOMES)
+LISTED_FROM = WITH_OUTCOMES.outerjoin(cases, cases.c.revision_id == revisions.c.id)
+_POSTS = LISTED.select_from(LISTED_FROM)
 
 
-def to_listed(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[ListedPost]:
-    return [ListedPost(**row) for row in db.execute(query).mappings()]
-
-
-def matching(filters: Filters, placed: sa.Table) -> list[sa.ColumnElement[bool]]:
+def matching(db: sa.Connection, filters: Filters, placed: sa.Table) -> list[sa.ColumnElement[bool]]:
     """`placed` is the table whose index on communities suits the query."""
     wanted = [
         (placed.c.community, filters.community),
         (revisions.c.author, filters.author),
-        (verdicts.c.category, filters.category),
+        (sa.func.coalesce(_CORRECTED_TO, verdicts.c.category), filters.category),
         (verdicts.c.action, filters.action),
-        (cases.c.kind, filters.kind),
-        (cases.c.escalated, filters.escalated or None),
     ]
     clauses = [column == value for column, value in wanted if value is not None]
     if filters.search:
-        texts = (revisions.c.text, verdicts.c.restored)
-        clauses.append(sa.or_(*(text.icontains(filters.search, autoescape=True) for text in texts)))
+        found = contains(db, revisions.c.search_key, search_key(filters.search))
+        named = _named(db, filters.search)
+        clauses.append(found | revisions.c.post_id.in_(named) if named else found)
     return clauses
 
 
@@ -52,15 +57,21 @@ def browse(
     before: int | None,
     limit: int,
 ) -> tuple[list[ListedPost], int | None]:
-    """Newest first, and the `before` of the next page. A page searches only so many posts."""
+    """Newest first, and the `before` of the next page. A page searches only so many texts."""
+    query = _POSTS.where(within(revisions, communities), *matching(db, filters, revisions))
+    query = query.order_by(revisions.c.id.desc()).limit(limit)
+    named = []
+    if filters.search and (post_ids := _named(db, filters.search)):
+        # A post that the search names by its id is found at once, however old it is.
+        if before is None:
+            named = _listed(db, query.where(revisions.c.post_id.in_(post_ids)))
+        query = query.where(revisions.c.post_id.not_in(post_ids))
     if before is None:
         before = 1 + (db.scalar(sa.select(sa.func.max(revisions.c.id))) or 0)
     oldest = 0 if filters.author else before - SEARCHED_AT_ONCE
-    query = _POSTS.where(within(revisions, communities), *matching(filters, revisions))
-    query = query.where(revisions.c.id.between(oldest, before - 1))
-    lines = to_listed(db, query.order_by(revisions.c.id.desc()).limit(limit))
+    lines = _listed(db, query.where(revisions.c.id.between(oldest, before - 1)))
     following = lines[-1].id if len(lines) == limit else oldest
-    return lines, following if following > 1 else None
+    return named + lines, following if following > 1 else None
 
 
 def neighbours(db: sa.Connection, of: StoredRevision, each_way: int) -> list[ListedPost]:
@@ -68,8 +79,7 @@ def neighbours(db: sa.Connection, of: StoredRevision, each_way: int) -> list[Lis
     channel = _POSTS.where(revisions.c.community == of.community, revisions.c.channel == of.channel)
     before = channel.where(revisions.c.id <= of.id).order_by(revisions.c.id.desc())
     after = channel.where(revisions.c.id > of.id).order_by(revisions.c.id)
-    earlier = to_listed(db, before.limit(each_way + 1))
-    return earlier[::-1] + to_listed(db, after.limit(each_way))
+    return _listed(db, before.limit(each_way + 1))[::-1] + _listed(db, after.limit(each_way))
 
 
 def by_same_author(db: sa.Connection, of: StoredRevision, limit: int) -> list[ListedPost]:
@@ -77,4 +87,21 @@ def by_same_author(db: sa.Connection, of: StoredRevision, limit: int) -> list[Li
         return []
     query = _POSTS.where(revisions.c.author == of.author, revisions.c.community == of.community)
     others = query.where(revisions.c.post_id != of.post_id)
-    return to_listed(db, others.order_by(revisions.c.id.desc()).limit(limit))
+    return _listed(db, others.order_by(revisions.c.id.desc()).limit(limit))
+
+
+def struck(db: sa.Connection, of: StoredRevision, since: datetime, limit: int) -> list[ListedPost]:
+    """The author's posts that count against them, newest first."""
+    theirs = sa.select(strikes.c.post_id).filter_by(author=of.author, community=of.community)
+    latest = theirs.where(strikes.c.at > since).order_by(strikes.c.at.desc()).limit(limit)
+    query = _POSTS.where(revisions.c.post_id.in_(db.scalars(latest).all()), ~_OUTDATED)
+    return _listed(db, query.order_by(revisions.c.id.desc()))
+
+
+def _named(db: sa.Connection, search: str) -> list[str]:
+    query = sa.select(posts.c.id).where((posts.c.id == search) | (posts.c.external_id == search))
+    return list(db.scalars(query.limit(_NAMED_AT_MOST)))
+
+
+def _listed(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[ListedPost]:
+    return [ListedPost(**row) for row in db.execute(query).mappings()]

@@ -1,97 +1,132 @@
 """The open cases: the urgent ones, and then the others, each by their deadline."""
 
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
 from moderation.domain.callers import Caller, Role
-from moderation.domain.posts import Case
-from moderation.domain.review.cases import URGENT, CaseKind, CaseStatus
-from moderation.domain.review.listings import Filters, ListedPost
+from moderation.domain.posts import StoredRevision
+from moderation.domain.review.cases import URGENT, CaseStatus
+from moderation.domain.review.listings import Filters, Leftovers, ListedCase
 from moderation.store.clauses import within
-from moderation.store.judge.verdict_rows import from_row
-from moderation.store.review.listings import LISTED, matching, to_listed
-from moderation.store.schema import IS_URGENT, cases, decisions, revisions, verdicts
+from moderation.store.review.cases import KINDS, to_kinds
+from moderation.store.review.history import IN_FORCE, REVISION_COLUMNS, to_revision
+from moderation.store.review.listings import LISTED, matching
+from moderation.store.schema import (
+    IS_URGENT,
+    IS_WAITING,
+    cases,
+    decisions,
+    grounds,
+    revisions,
+    skips,
+    verdicts,
+)
 
 IS_OPEN = cases.c.status == CaseStatus.OPEN
 _TIERS = (IS_URGENT, cases.c.priority < URGENT)
-_CASES = cases.join(revisions).outerjoin(verdicts)
+_TEXTS = cases.join(revisions, revisions.c.id == cases.c.revision_id)
+_CASES = _TEXTS.outerjoin(verdicts).outerjoin(decisions, IN_FORCE)
 _OPEN = (
-    LISTED.select_from(_CASES.outerjoin(decisions, decisions.c.id == cases.c.decision_id))
+    LISTED.add_columns(
+        KINDS.label("kinds"),
+        verdicts.c.needs_help,
+        *cases.c["version", "deadline", "escalated", "wave", "claimed_until"],
+    )
+    .select_from(_CASES)
     .where(IS_OPEN)
-    .order_by(cases.c.deadline)
 )
 
 
-def waiting(db: sa.Connection, caller: Caller, filters: Filters, limit: int) -> list[ListedPost]:
-    query = _OPEN.where(within(cases, caller.communities), *matching(filters, cases))
-    return [post for tier in _TIERS for post in to_listed(db, query.where(tier).limit(limit))][
-        :limit
-    ]
+def within_rank(caller: Caller) -> sa.ColumnElement[bool]:
+    return sa.true() if caller.role is Role.ADMIN else ~cases.c.escalated
 
 
-def due_near(
-    db: sa.Connection, caller: Caller, of: ListedPost, now: datetime, each_way: int
-) -> list[ListedPost]:
-    """Cases that `caller` may decide, from the same community. Copies are due close together."""
-    free = _OPEN.where(cases.c.community == of.community, cases.c.revision_id != of.id).where(
-        _within_rank(caller), _unclaimed(now) | (cases.c.claimed_by == caller.id)
-    )
-    sooner = free.where(cases.c.deadline < of.deadline).order_by(None)
-    later = free.where(cases.c.deadline >= of.deadline)
-    queries = (sooner.order_by(cases.c.deadline.desc()), later)
-    return [line for query in queries for line in to_listed(db, query.limit(each_way))]
+def is_free(caller: Caller, now: datetime) -> sa.ColumnElement[bool]:
+    return _unclaimed(now) | (cases.c.claimed_by == caller.id)
 
 
-def claim_next(
-    db: sa.Connection, caller: Caller, filters: Filters, now: datetime, until: datetime
-) -> tuple[int, Case] | None:
-    """The first case that nobody holds, with its revision's id."""
-    free = (
-        sa.select(
-            *cases.c["id", "kind", "version", "opened_at", "deadline"],
-            cases.c.revision_id.label("revision"),
-            *revisions.c["post_id", "text", "community", "channel", "author"],
-            verdicts,
-        )
-        .select_from(_CASES)
-        .where(IS_OPEN, _unclaimed(now), _within_rank(caller))
-        .where(cases.c.skipped_by.is_distinct_from(caller.id))
-        .where(within(cases, caller.communities), *matching(filters, cases))
+def waiting(db: sa.Connection, caller: Caller, filters: Filters, limit: int) -> list[ListedCase]:
+    query = _OPEN.where(*_matching(db, caller, filters)).order_by(cases.c.deadline).limit(limit)
+    return [case for tier in _TIERS for case in _listed(db, query.where(tier))][:limit]
+
+
+def next_for(db: sa.Connection, caller: Caller, filters: Filters, now: datetime) -> int | None:
+    """The revision of the first case that nobody holds. It stays locked for the claim."""
+    query = (
+        _OPEN.with_only_columns(cases.c.revision_id)
+        .where(*_matching(db, caller, filters))
+        .where(_unclaimed(now), within_rank(caller), ~_skipped(caller))
         .order_by(cases.c.deadline)
         .limit(1)
         .with_for_update(skip_locked=True, of=cases)
     )
-    row = next((found for tier in _TIERS if (found := db.execute(free.where(tier)).first())), None)
-    if row is None:
-        return None
-    db.execute(
-        cases.update().where(cases.c.id == row.id).values(claimed_by=caller.id, claimed_until=until)
-    )
-    return row.revision, Case(
-        id=row.id,
-        post_id=row.post_id,
-        community=row.community,
-        channel=row.channel,
-        author=row.author,
-        text=row.text,
-        verdict=from_row(row._mapping),
-        kind=CaseKind(row.kind),
-        version=row.version,
-        opened_at=row.opened_at,
-        deadline=row.deadline,
-        claimed_until=until,
-    )
+    return next(filter(None, (db.scalar(query.where(tier)) for tier in _TIERS)), None)
 
 
-def release_claims(db: sa.Connection, caller: Caller) -> None:
-    held = cases.update().where(cases.c.claimed_by == caller.id)
-    db.execute(held.values(claimed_by=None, claimed_until=None))
+def leftovers(db: sa.Connection, caller: Caller, filters: Filters, now: datetime) -> Leftovers:
+    """Each case counts once, under what most stands in the way."""
+    theirs = within_rank(caller)
+    free = theirs & is_free(caller, now)
+    reasons = (free & _skipped(caller), ~theirs, theirs & ~is_free(caller, now))
+    query = _OPEN.with_only_columns(*(sa.func.count().filter(each) for each in reasons))
+    return Leftovers._make(db.execute(query.where(*_matching(db, caller, filters))).one())
+
+
+def find(db: sa.Connection, revision_id: int) -> ListedCase | None:
+    return next(iter(_listed(db, _OPEN.where(cases.c.revision_id == revision_id))), None)
+
+
+def held_by(db: sa.Connection, caller: Caller, now: datetime) -> list[ListedCase]:
+    held = _OPEN.where(cases.c.claimed_by == caller.id, cases.c.claimed_until > now)
+    return _listed(db, held.order_by(revisions.c.id))
+
+
+def filed_under(db: sa.Connection, community: str, category: str) -> list[StoredRevision]:
+    """The texts of the open cases whose verdicts have this category."""
+    query = sa.select(*REVISION_COLUMNS).select_from(_TEXTS.join(verdicts))
+    query = query.where(IS_OPEN, cases.c.community == community, verdicts.c.category == category)
+    return list(map(to_revision, db.execute(query)))
+
+
+def near(
+    db: sa.Connection, caller: Caller, of: ListedCase, now: datetime, each_way: int
+) -> list[ListedCase]:
+    """Free cases that may be of one wave with another. Copies are due close together."""
+    skipped = db.scalar(sa.select(_skipped(caller)).select_from(cases).filter_by(revision_id=of.id))
+    free = _OPEN.where(cases.c.community == of.community, cases.c.revision_id != of.id)
+    free = free.where(is_free(caller, now), sa.true() if skipped else ~_skipped(caller))
+    queries = [
+        free.where(cases.c.deadline >= of.deadline).order_by(cases.c.deadline),
+        free.where(cases.c.deadline < of.deadline).order_by(cases.c.deadline.desc()),
+    ]
+    if of.wave:
+        queries.insert(0, free.where(cases.c.wave == of.wave))
+    found = (case for query in queries for case in _listed(db, query.limit(each_way)))
+    return list(dict.fromkeys(found))
+
+
+def _matching(db: sa.Connection, caller: Caller, filters: Filters) -> list[sa.ColumnElement[bool]]:
+    clauses = [within(cases, caller.communities), *matching(db, filters, cases)]
+    if filters.escalated:
+        clauses.append(cases.c.escalated)
+    if filters.kind:
+        of_kind = sa.select(grounds.c.case_id).where(grounds.c.kind == filters.kind, IS_WAITING)
+        clauses.append(cases.c.id.in_(of_kind))
+    return clauses
+
+
+def _listed(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[ListedCase]:
+    rows: list[dict[str, Any]] = [
+        {**row, "kinds": to_kinds(row["kinds"])} for row in db.execute(query).mappings()
+    ]
+    return [ListedCase(**row) for row in rows]
 
 
 def _unclaimed(now: datetime) -> sa.ColumnElement[bool]:
     return sa.func.coalesce(cases.c.claimed_until, now) <= now
 
 
-def _within_rank(caller: Caller) -> sa.ColumnElement[bool]:
-    return sa.true() if caller.role is Role.ADMIN else ~cases.c.escalated
+def _skipped(caller: Caller) -> sa.ColumnElement[bool]:
+    return cases.c.id.in_(sa.select(skips.c.case_id).filter_by(key_id=caller.id))

@@ -1,34 +1,69 @@
 """The posts that count against their authors."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from datetime import datetime
+from functools import partial
 
 import sqlalchemy as sa
 
 from moderation.domain.policy import Strikes
-from moderation.domain.posts import Standing, StoredRevision
-from moderation.store.clauses import insert
-from moderation.store.schema import strikes
+from moderation.domain.posts import Standing, StoredRevision, earns_strike
+from moderation.domain.review.cases import CaseKind, DecisionStatus, Outcome
+from moderation.domain.review.strikes import Ruling
+from moderation.domain.verdicts import Action
+from moderation.store.clauses import lock_by_name
+from moderation.store.judge.verdict_rows import from_row
+from moderation.store.review.history import REVISION_COLUMNS, to_revision
+from moderation.store.schema import IS_WAITING, decisions, grounds, revisions, strikes, verdicts
+
+Author = tuple[str, str]  # a community, and a name in it
+
+_STANDS = (decisions.c.revision_id == revisions.c.id) & (
+    decisions.c.status != DecisionStatus.UNDONE
+)
+_RULED = (
+    sa.select(*REVISION_COLUMNS, verdicts, *decisions.c["outcome", "strikes", "decided_at"])
+    .select_from(revisions.outerjoin(verdicts).outerjoin(decisions, _STANDS))
+    .where((verdicts.c.action == Action.BLOCK) | decisions.c.id.is_not(None))
+    .order_by(decisions.c.id)
+)
 
 
-def strike(db: sa.Connection, against: Sequence[StoredRevision], now: datetime) -> None:
-    rows = [
-        {
-            "revision_id": revision.id,
-            "post_id": revision.post_id,
-            "community": revision.community,
-            "author": revision.author,
-            "at": now,
+def rulings_on(db: sa.Connection, post_ids: Collection[str]) -> dict[str, list[Ruling]]:
+    found: defaultdict[str, list[Ruling]] = defaultdict(list)
+    for row in db.execute(_RULED.where(revisions.c.post_id.in_(post_ids))):
+        post, verdict = to_revision(row), from_row(row._mapping)
+        rule = partial(Ruling, revision=post)
+        if row.action == Action.BLOCK:
+            counts = earns_strike(None, verdict, None)
+            found[post.post_id].append(rule(at=row.judged_at, outcome=None, strikes=counts))
+        if outcome := row.outcome and Outcome(row.outcome):
+            # The verdict may have come after the decision.
+            counts = row.strikes and earns_strike(outcome, verdict, None)
+            found[post.post_id].append(rule(at=row.decided_at, outcome=outcome, strikes=counts))
+    return dict(found)
+
+
+def set_strikes(db: sa.Connection, by_post: Mapping[str, Ruling | None]) -> set[str]:
+    """Returns the posts that had no strike before and have one now."""
+    if not by_post:
+        return set()
+    gone = strikes.delete().where(strikes.c.post_id.in_(by_post))
+    before = set(db.scalars(gone.returning(strikes.c.post_id)))
+    rows = {
+        post_id: {
+            "post_id": post_id,
+            "community": post.community,
+            "author": post.author,
+            "at": r.at,
         }
-        for revision in against
-        if revision.author
-    ]
+        for post_id, r in by_post.items()
+        if r and (post := r.revision).author
+    }
     if rows:
-        db.execute(insert(db, strikes).on_conflict_do_nothing(), rows)
-
-
-def lift(db: sa.Connection, revision: StoredRevision) -> None:
-    db.execute(strikes.delete().where(strikes.c.revision_id == revision.id))
+        db.execute(strikes.insert(), list(rows.values()))
+    return rows.keys() - before
 
 
 def standing(
@@ -36,7 +71,7 @@ def standing(
 ) -> Standing:
     """A mute is worked out and not stored, so that lifting a strike lifts the mute with it."""
     count, latest = db.execute(
-        sa.select(sa.func.count(strikes.c.post_id.distinct()), sa.func.max(strikes.c.at)).where(
+        sa.select(sa.func.count(), sa.func.max(strikes.c.at)).where(
             strikes.c.author == author,
             strikes.c.community == community,
             strikes.c.at > settings.counted_since(now),
@@ -46,4 +81,17 @@ def standing(
 
 
 def is_strike(db: sa.Connection, revision: StoredRevision) -> bool:
-    return bool(db.scalar(sa.select(sa.exists().where(strikes.c.revision_id == revision.id))))
+    """Whether its post counts against the author, for this text or another."""
+    return bool(db.scalar(sa.select(sa.exists().where(strikes.c.post_id == revision.post_id))))
+
+
+def lock_authors(db: sa.Connection, authors: Collection[Author]) -> None:
+    """Or two workers could each add a strike, and neither see the mute that the two bring."""
+    lock_by_name(db, [repr(author) for author in authors])
+
+
+def mute_awaits_review(db: sa.Connection, community: str, author: str) -> bool:
+    query = sa.select(grounds.c.id).join_from(grounds, revisions)
+    query = query.where(grounds.c.kind == CaseKind.MUTE, IS_WAITING)
+    theirs = query.where(revisions.c.author == author, revisions.c.community == community)
+    return db.scalar(theirs.limit(1)) is not None

@@ -1,19 +1,18 @@
 """Store posts and their edits."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from moderation.domain.posts import PostStatus, Submission
-from moderation.domain.review.cases import CaseStatus
 from moderation.store.clauses import insert
-from moderation.store.schema import cases, posts, revisions
+from moderation.store.schema import NOTABLE, cases, posts, revisions
 from moderation.store.submit.ids import id_of
-from moderation.store.submit.ids import new_id as new_id
 from moderation.store.submit.names import new_names
 from moderation.store.submit.origins import without_outdated
+from moderation.text.search import search_key
 
 _AS_SENT = (
     *("text", "community", "channel", "author_name"),
@@ -53,7 +52,10 @@ def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> 
                 edited[post_id] = new.number
     if added:
         pending = {"received_at": now, "status": PostStatus.PENDING, "attempts": 0}
-        db.execute(revisions.insert(), [row | pending for row in added])
+        db.execute(
+            revisions.insert(),
+            [row | pending | {"search_key": search_key(str(row["text"]))} for row in added],
+        )
     if edited:
         _note_edits(db, edited)
     return ids
@@ -98,7 +100,7 @@ def _create_missing(db: sa.Connection, batch: dict[str, Submission]) -> list[str
     return list(batch.keys() - set(created))
 
 
-def lock_posts(db: sa.Connection, ids: Sequence[str]) -> dict[str, int]:
+def lock_posts(db: sa.Connection, ids: Collection[str]) -> dict[str, int]:
     """Hold off edits to these posts until the commit; returns their latest revisions' numbers."""
     query = sa.select(posts.c.id, posts.c.latest_revision).where(posts.c.id.in_(ids))
     locked = db.execute(query.order_by(posts.c.id).with_for_update(key_share=True))
@@ -125,13 +127,10 @@ def _note_edits(db: sa.Connection, numbers: dict[str, int]) -> None:
         posts.update().where(posts.c.id == sa.bindparam("post")),
         [{"post": post_id, "latest_revision": number} for post_id, number in numbers.items()],
     )
-    supersede_cases(db, sa.select(revisions.c.id).where(revisions.c.post_id.in_(numbers)))
-
-
-def supersede_cases(db: sa.Connection, outdated: sa.Select[int] | Sequence[int]) -> None:
-    # Asking for "not decided" keeps the planner off the queue's index, which spans all open cases.
+    # Its case follows the post. A claim lapses, so that the new text is handed out afresh.
+    latest = sa.select(sa.func.max(revisions.c.id)).where(revisions.c.post_id == cases.c.post_id)
     db.execute(
         cases.update()
-        .where(cases.c.revision_id.in_(outdated), cases.c.status != CaseStatus.DECIDED)
-        .values(status=CaseStatus.SUPERSEDED, version=cases.c.version + 1)
+        .where(cases.c.post_id.in_(numbers))
+        .values(revision_id=latest.scalar_subquery(), claimed_until=None, **NOTABLE)
     )

@@ -52,6 +52,6 @@ def claim_case(service: Service, moderator: AsModerator) -> Case | Response:
 def decide_case(
     case_id: str, body: bodies.NewDecision, service: Service, moderator: AsModerator
 ) -> Decision:
-    """409 if the case is decided, another moderator holds it, or its post has been edited."""
+    """409 if the case is decided or held by another, or has changed since it was claimed."""
     choice = Choice(outcome=body.decision, category=body.category, note=body.note)
     return service.review(moderator).decide_case(storable(case_id), choice, body.version)

@@ -1,11 +1,14 @@
 """Assemble the console, which answers in pages where the API answers in JSON."""
 
+from typing import Any
+
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
 from moderation.domain.messages import Message
 from moderation.domain.validation import describe_errors
+from moderation.web.console.addresses import asked_for, came_from, link, redirect
 from moderation.web.console.pages import (
     account,
     audit,
@@ -17,7 +20,8 @@ from moderation.web.console.pages import (
     people,
     policy,
 )
-from moderation.web.console.render import Pages, redirect
+from moderation.web.console.render import Pages
+from moderation.web.console.unsent import Unsent
 from moderation.web.console.visitors import SignInNeededError, refuse_forgery
 from moderation.web.refusals import Refusal, answer_refusals
 
@@ -34,7 +38,7 @@ _BY_STATUS = {
 
 
 def create_console() -> FastAPI:
-    app = FastAPI(openapi_url=None, dependencies=[Depends(refuse_forgery)])
+    app = FastAPI(openapi_url=None, redirect_slashes=False, dependencies=[Depends(refuse_forgery)])
     app.state.pages = Pages()
     for router in ROUTERS:
         app.include_router(router)
@@ -49,7 +53,10 @@ def _refusal_page(request: Request, refusal: Refusal) -> Response:
     pages: Pages = request.app.state.pages
     if not isinstance(refusal.detail, Message):
         refusal = refusal._replace(detail=_BY_STATUS.get(refusal.status, refusal.detail))
-    return pages.render(request, "refused", refusal)
+    passing = refusal.status in (429, 503) or hasattr(request.state, "worth_resending")
+    unsent = Unsent.of(request) if passing else None
+    here = came_from(request) if request.method == "POST" else None
+    return pages.render(request, "refused", refusal, unsent=unsent, here=here)
 
 
 def _invalid(request: Request, error: Exception) -> Response:
@@ -63,4 +70,11 @@ def _invalid(request: Request, error: Exception) -> Response:
 
 
 def _to_sign_in(request: Request, _: Exception) -> Response:
-    return redirect("/sign-in", {"back": request.url.path if request.method == "GET" else None})
+    if request.method == "GET":
+        return redirect("/sign-in", back=asked_for(request))
+    pages: Pages = request.app.state.pages
+    back = came_from(request)
+    shown: dict[str, Any] = {"typed": "", "unsent": Unsent.of(request), "back": back}
+    return pages.render(
+        request, "sign-in", Refusal(403, ""), here=link("/sign-in", back=back), **shown
+    )

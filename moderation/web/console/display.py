@@ -4,7 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+import regex
+from rapidfuzz.distance import Indel
+
 from moderation.domain.verdicts import Span, SpanKind
+
+_WORD = regex.compile(r"(?:(?!\p{Han})\w)+|\X")
+_CONTEXT = 20  # characters
 
 
 def marked(text: str, spans: Sequence[Span]) -> Iterator[tuple[str, str]]:
@@ -25,3 +31,18 @@ def share(some: float, of: float = 1) -> str:
 
 def figure(number: float) -> str:
     return f"{number:,}"
+
+
+def differences(text: str, original: str) -> Iterator[tuple[str, str]]:
+    """The text in stretches, each "same", "added" or "missing". What is the same is cut short."""
+    words, before = _WORD.findall(text), _WORD.findall(original)
+    for change in Indel.opcodes(before, words):
+        stretch = "".join(words[change.dest_start : change.dest_end])
+        if change.tag == "delete":
+            yield "".join(before[change.src_start : change.src_end]), "missing"
+        elif change.tag == "insert":
+            yield stretch, "added"
+        elif len(stretch) > 3 * _CONTEXT:
+            yield f"{stretch[:_CONTEXT]} … {stretch[-_CONTEXT:]}", "same"
+        else:
+            yield stretch, "same"

@@ -33,9 +33,11 @@ class FilterForm(Fields, frozen=True):
     kind: CaseKind | None = None
     escalated: bool = False
     before: RowId | None = None
+    none_free: bool = False  # the moderator asked for a case, and there was none to give
 
     def query(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"before"})
+        given = self.model_dump(exclude={"before", "none_free"})
+        return given | {"search": (self.search or "").strip() or None}
 
     def filters(self) -> Filters:
         return Filters(**self.query())

@@ -3,9 +3,8 @@
 import hmac
 import secrets
 from typing import Annotated
-from urllib.parse import urlsplit
 
-from fastapi import Depends, Request, Response
+from fastapi import Depends, Request
 
 from moderation.domain.callers import Caller, Role
 from moderation.domain.errors import ForbiddenError
@@ -14,10 +13,8 @@ from moderation.service.accounts.access import hashed
 from moderation.service.accounts.sign_in import signed_in
 from moderation.web.context import Service
 
-HOME = "/console"
 # Before sign-in it holds a random value that only ties a form to the browser.
 SESSION_COOKIE = "moderation_session"
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class SignInNeededError(Exception):
@@ -32,32 +29,23 @@ def form_token(cookie: str) -> str:
     return hashed(f"form {cookie}")
 
 
-def origin(request: Request) -> str:
-    """The address as the browser knows it, which a proxy may have changed since."""
-    return request.headers.get("origin") or f"{request.url.scheme}://{request.url.netloc}"
-
-
-def set_cookie(
-    request: Request, response: Response, name: str, value: str, seconds: int | None = None
-) -> None:
-    address = urlsplit(origin(request))
-    # Safari drops a secure cookie even on loopback, where nothing crosses a network.
-    local = address.scheme == "http" and address.hostname in _LOOPBACK
-    response.set_cookie(name, value, seconds, path=HOME, secure=not local, httponly=True)
-
-
 async def refuse_forgery(request: Request) -> None:
+    """A form that is known to come from our page is kept, so that it can be offered again."""
     if request.method == "GET":
         return
-    if not (cookie := request.cookies.get(SESSION_COOKIE)):
-        raise ForbiddenError(
-            Message("the browser sent no cookie: allow cookies, and use HTTPS or localhost")
-        )
-    sent = str((await request.form()).get("token"))
+    form, site = await request.form(), request.headers.get("sec-fetch-site")
+    cookie = request.cookies.get(SESSION_COOKIE, "")
     # A neighbouring subdomain or port could have planted a cookie whose token it knows.
-    foreign = request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    if foreign or not hmac.compare_digest(hashed(sent), hashed(form_token(cookie))):
-        raise ForbiddenError(Message("this form is out of date: load the page again"))
+    ours = site not in ("cross-site", "same-site") and hmac.compare_digest(
+        hashed(str(form.get("token"))), hashed(form_token(cookie))
+    )
+    if (ours and cookie) or site == "same-origin":
+        request.state.form = form
+    if not cookie:
+        raise ForbiddenError(Message("the browser sent no cookie: allow cookies for this site"))
+    if not ours:
+        request.state.worth_resending = True
+        raise ForbiddenError(Message("this form is out of date, so nothing was done"))
 
 
 def _user(request: Request, service: Service) -> Caller:

@@ -1,4 +1,4 @@
-"""Signing in and out, joining by invitation, and preferences."""
+"""Signing in and out, joining by invitation, passwords and preferences."""
 
 from typing import Annotated
 
@@ -7,45 +7,62 @@ from fastapi.responses import RedirectResponse
 
 from moderation.domain.bodies import Name
 from moderation.domain.errors import ConflictError, ForbiddenError, InputError, TooSoonError
-from moderation.service.accounts import sign_in
+from moderation.service.accounts import invitations, sign_in
+from moderation.web.console.addresses import (
+    HOME,
+    redirect,
+    require_private_line,
+    set_cookie,
+)
 from moderation.web.console.forms import Fields
 from moderation.web.console.preferences import PREFERENCES_COOKIE, Preferences
-from moderation.web.console.render import Render, link, redirect
-from moderation.web.console.visitors import HOME, SESSION_COOKIE, new_token, set_cookie
+from moderation.web.console.render import Render
+from moderation.web.console.unsent import OwnAddress, Unsent
+from moderation.web.console.visitors import SESSION_COOKIE, User, new_token
 from moderation.web.context import Service
 from moderation.web.refusals import refusal_of
 
 router = APIRouter()
 _A_YEAR = 365 * 24 * 3600
-_Back = Annotated[str, Query(pattern=f"^{HOME}/")]
+_Back = Annotated[OwnAddress, Query()]
 
 
 class Credentials(Fields, frozen=True):
-    name: Name
+    name: Name = ""
     password: Name
 
 
-def invitation_link(address: str, invitation: str) -> str:
-    return address + link(f"/join/{invitation}")
+class SignIn(Credentials, frozen=True):
+    unsent_to: OwnAddress | None = None
+    unsent: str = ""
+
+
+class NewPassword(Fields, frozen=True):
+    current_password: Name
+    password: Name
 
 
 @router.get("/sign-in")
-async def sign_in_page(render: Render) -> Response:
-    return render("sign-in", typed="")
+async def sign_in_page(render: Render, back: _Back = f"{HOME}/") -> Response:
+    return render("sign-in", typed="", unsent=None, back=back)
 
 
 @router.post("/sign-in")
 def submit_sign_in(
-    form: Annotated[Credentials, Form()],
+    form: Annotated[SignIn, Form()],
     request: Request,
     service: Service,
     render: Render,
     back: _Back = f"{HOME}/",
 ) -> Response:
+    unsent = Unsent(to=form.unsent_to, body=form.unsent) if form.unsent_to else None
     try:
+        require_private_line(request, service.settings)
         token = sign_in.sign_in(service.database, form.name.strip(), form.password)
     except (ForbiddenError, TooSoonError) as error:
-        return render("sign-in", refusal_of(error), typed=form.name)
+        return render("sign-in", refusal_of(error), typed=form.name, unsent=unsent, back=back)
+    if unsent:
+        return render("resend", session=token, unsent=unsent, here=back)
     return _with_session(request, RedirectResponse(back, 303), token)
 
 
@@ -55,29 +72,48 @@ def sign_out(request: Request, service: Service) -> Response:
     return _with_session(request, redirect("/sign-in"), new_token())
 
 
-@router.get("/join/{invitation}")
-def join_page(invitation: str, service: Service, render: Render) -> Response:
-    grant = sign_in.invited_as(service.database, invitation)
-    return render("join", grant=grant, typed="", shortest=sign_in.SHORTEST_PASSWORD)
+@router.get("/join/{token}")
+def join_page(token: str, service: Service, render: Render) -> Response:
+    return render("join", invitation=invitations.find(service.database, token), typed="")
 
 
-@router.post("/join/{invitation}")
+@router.post("/join/{token}")
 def join(
-    invitation: str,
+    token: str,
     form: Annotated[Credentials, Form()],
     request: Request,
     service: Service,
     render: Render,
 ) -> Response:
     try:
-        token = sign_in.join(service.database, invitation, form.name.strip(), form.password)
-    except (InputError, ConflictError) as error:
-        grant, shortest = (
-            sign_in.invited_as(service.database, invitation),
-            sign_in.SHORTEST_PASSWORD,
+        require_private_line(request, service.settings)
+        session = invitations.join(service.database, token, form.name.strip(), form.password)
+    except (InputError, ConflictError, ForbiddenError) as error:
+        invitation = invitations.find(service.database, token)
+        return render("join", refusal_of(error), invitation=invitation, typed=form.name)
+    return _with_session(request, redirect("/"), session)
+
+
+@router.get("/password")
+async def password_page(_: User, render: Render, changed: bool = False) -> Response:
+    return render("password", changed=changed)
+
+
+@router.post("/password")
+def change_password(
+    form: Annotated[NewPassword, Form()],
+    request: Request,
+    user: User,
+    service: Service,
+    render: Render,
+) -> Response:
+    try:
+        token = sign_in.change_password(
+            service.database, user, form.current_password, form.password
         )
-        return render("join", refusal_of(error), grant=grant, typed=form.name, shortest=shortest)
-    return _with_session(request, redirect("/"), token)
+    except (InputError, ForbiddenError, TooSoonError) as error:
+        return render("password", refusal_of(error), changed=False)
+    return _with_session(request, redirect("/password", changed=True), token)
 
 
 @router.post("/preferences")

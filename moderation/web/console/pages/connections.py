@@ -4,7 +4,8 @@ from fastapi import APIRouter, Response
 
 from moderation.domain.deliveries import DeliveryStatus
 from moderation.service.deliver.schedule import listing, retry_failed
-from moderation.web.console.render import Render, redirect
+from moderation.web.console.addresses import redirect
+from moderation.web.console.render import Render
 from moderation.web.console.visitors import Admin
 from moderation.web.context import Service
 

@@ -6,12 +6,15 @@ from fastapi import APIRouter, Form, Query, Response
 from pydantic import Field
 
 from moderation.domain.bodies import Name, Text
+from moderation.domain.errors import ForbiddenError, InputError
 from moderation.service.judge.steps import judge_at_once
 from moderation.service.reports.dashboard import dashboard
+from moderation.web.console.communities import Communities
 from moderation.web.console.forms import Fields
 from moderation.web.console.render import Render
 from moderation.web.console.visitors import Admin, User
 from moderation.web.context import Service
+from moderation.web.refusals import refusal_of
 
 router = APIRouter()
 
@@ -30,21 +33,34 @@ class Trial(Fields, frozen=True):
 
 @router.get("/dashboard")
 def figures(
-    period: Annotated[Period, Query()], admin: Admin, service: Service, render: Render
+    period: Annotated[Period, Query()],
+    admin: Admin,
+    communities: Communities,
+    service: Service,
+    render: Render,
 ) -> Response:
+    communities.check(period.community)
     board = dashboard(service.database, admin.narrowed_to(period.community), period.days)
     return render("dashboard", board=board, period=period)
 
 
 @router.get("/try")
-async def try_page(_: User, render: Render) -> Response:
+def try_page(_: User, render: Render) -> Response:
     return render("try", form=Trial(), verdict=None)
 
 
 @router.post("/try")
 def try_text(
-    form: Annotated[Trial, Form()], user: User, service: Service, render: Render
+    form: Annotated[Trial, Form()],
+    user: User,
+    communities: Communities,
+    service: Service,
+    render: Render,
 ) -> Response:
+    try:
+        communities.check(form.community)
+    except (ForbiddenError, InputError) as error:
+        return render("try", refusal_of(error), form=form, verdict=None)
     moderator, place = service.live.moderator(), form.model_dump(exclude={"text"})
     [verdict] = judge_at_once(service.database, moderator, user, [form.text], **place)
     levels = moderator.resolved(form.community or user.only_community, form.channel).levels

@@ -1,6 +1,8 @@
-// Every page works without this script. It adds the shortcuts, the blur switch and local times.
+// Every page works without this script. It adds the shortcuts, the switches and local times.
 const { body } = document;
 const TYPED = "textarea, select, input:not([type=radio], [type=checkbox])";
+const preferences = document.getElementById("preferences");
+body.classList.add("script");
 
 document.addEventListener("keydown", (event) => {
   if (event.isComposing) return;
@@ -11,6 +13,7 @@ document.addEventListener("keydown", (event) => {
     }
     return;
   }
+  if (event.key === "Enter" && event.target.matches(".decide input")) event.preventDefault();
   // A held key would decide case after case unseen.
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   if (body.classList.contains("no-keys")) return;
@@ -28,13 +31,27 @@ document.addEventListener("click", (event) => {
     event.preventDefault();
     said.classList.add("shown");
   }
-  if (event.target.closest("[data-blur]")) {
-    body.classList.toggle("blurred");
-    for (const shown of document.querySelectorAll(".shown")) shown.classList.remove("shown");
-  }
+  if (event.target.closest("[data-blur]")) switchBlur();
+  if (event.target.closest("[data-back]")) history.back();
+  const tick = event.target.closest("[data-tick]")?.dataset.tick;
+  if (tick) for (const box of wave) box.checked = tick === "all";
+  countTicks();
   const question = event.target.closest("[data-confirm]")?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+function switchBlur() {
+  preferences.elements.blur.checked = body.classList.toggle("blurred");
+  for (const shown of document.querySelectorAll(".shown")) shown.classList.remove("shown");
+  const sent = new URLSearchParams(new FormData(preferences));
+  fetch(preferences.action, { method: "POST", body: sent, redirect: "manual", keepalive: true });
+}
+
+const wave = document.querySelectorAll(".wave [type=checkbox]");
+function countTicks() {
+  const count = document.querySelector(".wave output");
+  if (count) count.value = [...wave].filter((box) => box.checked).length;
+}
 
 // A second press, before the next page is there, would send the same decision again.
 document.addEventListener("submit", (event) => {
@@ -42,7 +59,34 @@ document.addEventListener("submit", (event) => {
   body.ariaBusy = "true";
   setTimeout(() => (body.ariaBusy = null), 3000);
 });
-addEventListener("pageshow", () => (body.ariaBusy = null));
+addEventListener("pageshow", () => {
+  body.ariaBusy = null;
+  countTicks();
+});
+
+// Saving the preferences loads the page again, so what was typed and ticked waits in the tab.
+const fields = document.querySelectorAll(
+  "main :is(textarea, select, [data-keep], input:not([type=hidden], [type=password]))",
+);
+const isTicked = (field) => field.matches("[type=checkbox], [type=radio]");
+const keyOf = (field) => [field.form.id, field.name, isTicked(field) && field.value].join(" ");
+preferences.addEventListener("submit", () => {
+  const typed = [...fields].map((field) => [keyOf(field), isTicked(field) ? field.checked : field.value]);
+  const page = new URL(preferences.action).searchParams.get("back").split("?")[0];
+  sessionStorage.setItem("draft", JSON.stringify({ page, typed }));
+});
+const draft = JSON.parse(sessionStorage.getItem("draft"));
+sessionStorage.removeItem("draft");
+if (draft?.page === location.pathname) {
+  const typed = new Map(draft.typed);
+  for (const field of fields) {
+    if (isTicked(field)) field.checked = typed.get(keyOf(field)) ?? false;
+    else field.value = typed.get(keyOf(field)) ?? field.value;
+  }
+}
+countTicks();
+
+for (const warning of document.querySelectorAll("[data-insecure]")) warning.hidden = isSecureContext;
 
 const local = new Intl.DateTimeFormat(document.documentElement.lang, {
   dateStyle: "medium",

@@ -1,0 +1,110 @@
+"""What follows from a verdict or a decision: cases, strikes, and tasks for the platforms."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+
+from moderation.domain.deliveries import Task
+from moderation.domain.policy import Policy, Strikes
+from moderation.domain.posts import StoredRevision
+from moderation.domain.review.cases import CaseKind, Outcome
+from moderation.domain.review.strikes import Ruling, strike_of
+from moderation.domain.verdicts import Action, Verdict
+from moderation.service.deliver.schedule import announce, reconsider_mutes, sanction
+from moderation.service.judge.precedents import reconsider_copies, remember
+from moderation.settings import Settings
+from moderation.store.database import Transaction
+from moderation.store.review import cases, history, strikes
+from moderation.store.review.cases import NewCase
+from moderation.store.submit.posts import lock_posts
+
+LEAST_SEVERITY = 0.5  # of a case that rests on a person's view, whatever the model saw
+_MUTE_SEVERITY = 0.95  # the first mute is over in minutes
+
+
+def follow_verdicts(
+    db: Transaction,
+    verdicts: Mapping[StoredRevision, Verdict | None],
+    asked: Mapping[StoredRevision, NewCase],
+    policy: Policy,
+    now: datetime,
+    settings: Settings,
+) -> None:
+    """For verdicts that have just been stored, and the cases that they ask for.
+
+    None stands for a text on which the detector kept failing.
+    """
+    blocked = {post: v for post, v in verdicts.items() if v and v.action is Action.BLOCK}
+    concerned = [post for post in verdicts if post in asked or post in blocked or post.number > 1]
+    if not concerned:
+        return
+    latest = lock_posts(db, [post.post_id for post in concerned])
+    current = [post for post in concerned if post.number == latest[post.post_id]]
+    rulings = strikes.rulings_on(db, latest)
+    new = []
+    for post in concerned:
+        last = next(
+            (each for each in reversed(rulings.get(post.post_id, ())) if each.outcome), None
+        )
+        if post in asked and (verdict := verdicts[post]) and verdict.needs_help:
+            new.append(asked[post])
+        elif post.number < latest[post.post_id] or (last and last.revision.id == post.id):
+            continue  # its author or a moderator was quicker than the detector
+        elif post in asked:
+            new.append(asked[post])
+        elif post in blocked and last and last.outcome is Outcome.APPROVE:
+            new.append(NewCase(post, CaseKind.REVIEW, blocked[post].severity))
+    fresh = strikes.set_strikes(db, {post_id: strike_of(on) for post_id, on in rulings.items()})
+    new += _mutes(db, [post for post in blocked if post.post_id in fresh], policy.strikes, now)
+    put_in_queue(db, new, now, settings)
+    cases.withdraw_reviews(db, [post for post in current if post.number > 1])
+    sanction(db, list(blocked), now)
+
+
+def put_in_queue(
+    db: Transaction, new: Sequence[NewCase], now: datetime, settings: Settings
+) -> None:
+    opened = cases.open_cases(db, new, now, settings.review.deadline_hours)
+    pressing = [each.revision for each in opened if each.kind is not CaseKind.SAMPLE]
+    announce(db, settings, Task.NOTIFY, pressing, now)
+
+
+def follow_decisions(
+    db: Transaction, posts: Sequence[StoredRevision], now: datetime, settings: Settings
+) -> None:
+    """Bring the memory, strikes and platforms in line with what is now in force on these texts."""
+    rulings = strikes.rulings_on(db, [post.post_id for post in posts])
+    struck = {post.post_id: strike_of(rulings.get(post.post_id, ())) for post in posts}
+    strikes.set_strikes(db, struck)
+    after_undo, taken_back = now + timedelta(seconds=settings.review.undo_seconds), set()
+    for post in posts:
+        outcome = _outcome_on(post, rulings.get(post.post_id, ()))
+        was = remember(db, post, history.find_verdict(db, post.id), outcome)
+        if was is Outcome.REMOVE and outcome is not was:
+            taken_back.add(post.community)
+        strike = struck[post.post_id]
+        due = after_undo if strike or outcome is Outcome.REMOVE else now
+        sanction(db, [post, strike.revision] if strike else [post], due)
+        reconsider_mutes(db, post, due)
+    for community in taken_back:
+        reconsider_copies(db, community)
+    announce(db, settings, Task.DECISION, posts, now)
+
+
+def _outcome_on(post: StoredRevision, rulings: Sequence[Ruling]) -> Outcome | None:
+    return next(
+        (r.outcome for r in reversed(rulings) if r.outcome and r.revision.id == post.id), None
+    )
+
+
+def _mutes(
+    db: Transaction, struck: Sequence[StoredRevision], settings: Strikes, now: datetime
+) -> list[NewCase]:
+    """One case for each muted author, which lists their strikes however many more follow."""
+    last = {(post.community, post.author): post for post in struck if post.author}
+    strikes.lock_authors(db, last)
+    return [
+        NewCase(post, CaseKind.MUTE, _MUTE_SEVERITY)
+        for author, post in last.items()
+        if strikes.standing(db, *author, settings, now).muted_until
+        and not strikes.mute_awaits_review(db, *author)
+    ]

@@ -1,0 +1,290 @@
+"""Random histories of posts and moderators, checked at each step against a plain model."""
+
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from hypothesis import settings as hypothesis_settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from moderation import Action
+from moderation.domain.callers import CallerKind
+from moderation.domain.errors import ConflictError, ForbiddenError
+from moderation.domain.policy import Policy
+from moderation.domain.posts import Submission
+from moderation.domain.review.cases import NO_CASE, CaseKind, Choice, Complaint, Outcome
+from moderation.domain.review.listings import Filters
+from moderation.service.accounts import access
+from moderation.service.erase import erase_author
+from moderation.service.judge.record import record
+from moderation.service.judge.steps import judge
+from moderation.service.review.case_details import case_details
+from moderation.service.review.complaints import complain
+from moderation.settings import Settings
+from moderation.store.review import history, review_queue
+from tests.support import acts
+from tests.support.samples import HARMLESS
+
+POLICY = Policy(strikes={"mute_at": 2, "mute_minutes": [100, 200, 300]})
+AUTHORS = ("ann", "bob")
+# The first is sent most often, so that waves form.
+TEXTS = st.sampled_from(["come and buy my cheap watches"] * 2 + ["a quite different remark"])
+VERDICTS = st.sampled_from([Action.BLOCK, Action.REVIEW, Action.ALLOW, None])
+ANY, MODERATORS = st.integers(0, 50), st.integers(0, 2)
+NUMBERS = count()
+
+
+@dataclass
+class ModelPost:
+    id: str
+    external_id: str
+    author: str
+    texts: list = field(default_factory=list)  # stored revisions
+    pending: list = field(default_factory=list)
+    blocked: set = field(default_factory=set)  # numbers of texts
+    erased: bool = False
+    complaints: int = 0
+    appealed: int = 0
+    decisions: list = field(default_factory=list)  # those that have not been undone
+
+    @property
+    def unanswered(self):
+        return self.complaints - max((each.complaints for each in self.decisions), default=0)
+
+    @property
+    def has_strike(self):
+        last = self.decisions[-1] if self.decisions else None
+        if last and last.outcome is Outcome.REMOVE:
+            return True
+        return any(number > (last.number if last else 0) for number in self.blocked)
+
+
+@dataclass(eq=False)
+class ModelDecision:
+    outcome: Outcome
+    number: int
+    complaints: int  # how many its moderator had been shown
+    by: object
+    turn: int
+
+
+class Histories(RuleBasedStateMachine):
+    """Each history has a community of its own in the one database."""
+
+    def __init__(self, database, judged):
+        super().__init__()
+        self.database, self.judged, self.posts = database, judged, []
+        self.community = f"community {next(NUMBERS)}"
+        self.admin = self.new_caller("admin")
+        self.moderators = [self.admin, self.new_caller(), self.new_caller()]
+        self.pages = {}  # by moderator: what they had in front of them, however stale by now
+        self.held, self.revoked = {}, []
+
+    def new_caller(self, role="moderator"):
+        return acts.caller(self.database, f"caller {next(NUMBERS)}", role, (self.community,))
+
+    def review(self, who):
+        return acts.review_as(self.database, self.moderators[who])
+
+    def pick(self, index):
+        return self.posts[index % len(self.posts)]
+
+    def of_revision(self, revision_id):
+        return next(p for p in self.posts if any(text.id == revision_id for text in p.texts))
+
+    def queue(self):
+        with self.database.reading() as db:
+            listed = review_queue.waiting(db, self.admin, Filters(), 1000)
+        return {self.of_revision(case.id).id: case for case in listed}
+
+    def standing(self, post):
+        return acts.read(self.database, post.id, POLICY.strikes).standing
+
+    def write(self, post, text, action):
+        place = {"community": self.community, "author": post.author}
+        [post.id] = acts.send(self.database, text, external_id=post.external_id, **place)
+        with self.database.reading() as db:
+            post.texts.append(history.latest_revision(db, post.id))
+        post.pending.append(post.texts[-1])
+        if action:
+            self.give_verdict(post, post.pending.pop(), action)
+
+    def give_verdict(self, post, text, action):
+        verdict = replace(self.judged.verdict, action=action, restored=text.text)
+        had_strike = post.has_strike
+        with self.database.writing() as db:
+            judged = {text: self.judged._replace(verdict=verdict)}
+            record(db, judged, POLICY, datetime.now(UTC), Settings())
+        if action is Action.BLOCK:
+            post.blocked.add(text.number)
+        if post.has_strike and not had_strike and self.standing(post).muted_until:
+            theirs = [case for case in self.queue().values() if case.author == post.author]
+            assert any(CaseKind.MUTE in case.kinds for case in theirs)
+
+    @initialize(verdicts=st.lists(VERDICTS, min_size=2, max_size=4), text=TEXTS)
+    def some_posts(self, verdicts, text):
+        for action in verdicts:
+            self.post(AUTHORS[0], text, action)
+
+    @precondition(lambda self: len(self.posts) < 6)
+    @rule(author=st.sampled_from(AUTHORS), text=TEXTS, action=VERDICTS)
+    def post(self, author, text, action):
+        self.posts.append(ModelPost("", str(len(self.posts)), author))
+        self.write(self.posts[-1], text, action)
+
+    @rule(index=ANY, action=VERDICTS)
+    def edit(self, index, action):
+        if not (post := self.pick(index)).erased:
+            self.write(post, post.texts[-1].text + ".", action)
+
+    @precondition(lambda self: any(post.pending for post in self.posts))
+    @rule(index=ANY, action=VERDICTS.filter(bool))
+    def late_verdict(self, index, action):
+        waiting = [(post, text) for post in self.posts for text in post.pending]
+        post, text = waiting[index % len(waiting)]
+        post.pending.remove(text)
+        self.give_verdict(post, text, action)
+
+    @rule(index=ANY, kind=st.sampled_from([CaseKind.REPORT, CaseKind.APPEAL]))
+    def complain(self, index, kind):
+        post, complaint = self.pick(index), Complaint(kind=kind, reason=str(next(NUMBERS)))
+        try:
+            complain(self.database, self.admin, post.id, complaint, Settings())
+        except ConflictError:
+            assert post.erased
+            return
+        if kind is CaseKind.REPORT or post.appealed != len(post.texts):
+            post.complaints += 1
+        if kind is CaseKind.APPEAL:
+            post.appealed = len(post.texts)
+
+    @rule(who=MODERATORS, index=ANY)
+    def open_a_page(self, who, index):
+        self.look(who, self.pick(index).texts[0].id)
+
+    @rule(who=MODERATORS)
+    def start_reviewing(self, who):
+        if revision_id := self.review(who).move_on(Filters()):
+            self.look(who, revision_id)
+
+    @rule(who=MODERATORS)
+    def claim_by_api(self, who):
+        if case := self.review(who).claim():
+            post = next(post for post in self.posts if post.id == case.post_id)
+            assert len(case.complaints) == post.complaints
+            self.pages[who] = {post.texts[-1].id: (case.version, post.complaints)}
+
+    def look(self, who, revision_id):
+        self.review(who).take_up(revision_id)
+        shown = case_details(self.database, self.moderators[who], revision_id, POLICY)
+        assert len(shown.complaints) == self.of_revision(revision_id).complaints
+        assert not any(self.of_revision(copy.id).unanswered for copy in shown.copies)
+        version = shown.case.version if shown.case else NO_CASE
+        self.pages[who] = {shown.line.id: (version, len(shown.complaints))}
+        self.pages[who] |= {copy.id: (copy.version, 0) for copy in shown.copies}
+
+    @rule(who=MODERATORS, index=ANY, outcome=st.sampled_from(Outcome))
+    def look_and_decide(self, who, index, outcome):
+        self.open_a_page(who, index)
+        self.decide(who, outcome)
+
+    @rule(who=MODERATORS, outcome=st.sampled_from(Outcome))
+    def decide(self, who, outcome):
+        if page := self.act(who, lambda review, seen: review.decide(seen, Choice(outcome=outcome))):
+            by, turn = self.moderators[who], next(NUMBERS)
+            for revision_id, (_, shown) in page.items():
+                post = self.of_revision(revision_id)
+                assert revision_id == post.texts[-1].id
+                assert shown or not post.unanswered, "it was decided with a complaint unseen"
+                post.decisions.append(ModelDecision(outcome, len(post.texts), shown, by, turn))
+
+    @rule(who=MODERATORS)
+    def escalate(self, who):
+        self.act(who, lambda review, seen: review.escalate(seen))
+
+    def act(self, who, do):
+        """Returns the page if the act went through."""
+        if not (page := self.pages.get(who)):
+            return None
+        try:
+            do(self.review(who), {each: version for each, (version, _) in page.items()})
+        except (ConflictError, ForbiddenError):
+            return None
+        holders = {self.held.get(self.of_revision(each).id) for each in page}
+        assert holders <= {None, self.moderators[who]}
+        return page
+
+    @rule(who=MODERATORS)
+    def undo(self, who):
+        own = [
+            post
+            for post in self.posts
+            if post.decisions and post.decisions[-1].by == self.moderators[who] and not post.erased
+        ]
+        last = self.review(who).undoable()
+        assert bool(last) == bool(own)
+        if last:
+            self.review(who).undo(next(iter(last.posts.values())).id)
+            turn = max(post.decisions[-1].turn for post in own)
+            for post in own:
+                if post.decisions[-1].turn == turn:
+                    post.decisions.pop()
+
+    @rule(who=st.integers(1, 2))
+    def revoke(self, who):
+        access.revoke(self.database, CallerKind.KEY, self.moderators[who].name)
+        self.revoked.append(self.moderators[who])
+        self.moderators[who] = self.new_caller()
+        self.pages.pop(who, None)
+
+    @precondition(
+        lambda self: sum(len(post.decisions) + post.complaints for post in self.posts) > 2
+    )
+    @rule(author=st.sampled_from(AUTHORS))
+    def erase(self, author):
+        erase_author(self.database, author, (self.community,))
+        for post in self.posts:
+            if post.author == author:
+                post.erased, post.pending = True, []
+
+    @invariant()
+    def no_complaint_leaves_the_queue_undecided(self):
+        queue = self.queue()
+        for post in self.posts:
+            kinds = set(queue[post.id].kinds) if post.id in queue else set()
+            assert bool(post.unanswered) == bool(kinds & {CaseKind.REPORT, CaseKind.APPEAL})
+
+    @invariant()
+    def no_case_has_two_holders(self):
+        """Nor does one pass from hand to hand without being given up in between."""
+        held, now = {}, datetime.now(UTC)
+        with self.database.reading() as db:
+            for moderator in (*self.moderators, *self.revoked):
+                for case in review_queue.held_by(db, moderator, now):
+                    post_id = self.of_revision(case.id).id
+                    assert moderator not in self.revoked
+                    assert held.setdefault(post_id, moderator) == self.held.get(post_id, moderator)
+        self.held = held
+
+    @invariant()
+    def strikes_and_mutes_are_those_that_the_decisions_imply(self):
+        for author, post in {post.author: post for post in self.posts}.items():
+            strikes = sum(each.has_strike for each in self.posts if each.author == author)
+            standing = self.standing(post)
+            left = standing.muted_until and standing.muted_until - datetime.now(UTC)
+            hundreds = round(left / timedelta(minutes=100)) if left else 0
+            assert (standing.strikes, hundreds) == (strikes, min(max(strikes - 1, 0), 3))
+
+
+def test_random_histories(database, moderator):
+    [judged] = judge(database, moderator, [Submission(text=HARMLESS)])
+    limits = hypothesis_settings(max_examples=20, stateful_step_count=40)
+    run_state_machine_as_test(lambda: Histories(database, judged), settings=limits)
