@@ -16,11 +16,12 @@ from moderation.service.submit.intake import Intake
 from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.web.admission import IN_TURN, Admitting
 from moderation.web.api import cases, check, hooks, monitoring, openai, perspective, posts
 from moderation.web.console.addresses import HOME
 from moderation.web.console.app import create_console
 from moderation.web.context import AppState
-from moderation.web.refusals import Refusal, answer_refusals, limit_body
+from moderation.web.refusals import Refusal, answer_refusals
 from moderation.worker.background import in_background
 from moderation.worker.connections import PlatformConnection, connected
 from moderation.worker.runner import running
@@ -67,9 +68,10 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
         version=version("moderation"),
         redoc_url=None,
         lifespan=lifespan,
+        dependencies=[IN_TURN],
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.add_middleware(limit_body)
+    app.add_middleware(Admitting)
     answer_refusals(app, _as_json)
     for part in (posts, check, cases, hooks, monitoring, openai, perspective):
         app.include_router(part.router)

@@ -11,12 +11,14 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from moderation.domain.callers import Caller, Grant, Role
 from moderation.domain.posts import Submission
 from moderation.service.accounts.access import identify_each
+from moderation.service.accounts.sign_in import signed_in
 from moderation.service.policy.live import LivePolicy
 from moderation.service.review.actions import Review
 from moderation.service.submit.intake import Intake
 from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.web.admission import admission_of
 from moderation.web.batcher import Batcher
 from moderation.worker.connections import PlatformConnection
 
@@ -33,6 +35,10 @@ class AppState:
     @cached_property
     def identify(self) -> Batcher[str, Caller | None]:
         return Batcher(partial(identify_each, self.database))
+
+    @cached_property
+    def identify_user(self) -> Batcher[str, Caller | None]:
+        return Batcher(lambda sessions: [signed_in(self.database, each) for each in sessions])
 
     @cached_property
     def submit(self) -> Batcher[tuple[Grant, Submission], str]:
@@ -55,23 +61,23 @@ Service = Annotated[AppState, Depends(_running)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def authenticate(service: AppState, key: str | None, how: str, *roles: Role) -> Caller:
+async def authenticate(request: Request, key: str | None, how: str, *roles: Role) -> Caller:
     """The key's holder, who must be an admin or have one of `roles`."""
-    found, allowed = await service.identify(key) if key else None, (*roles, Role.ADMIN)
+    found, allowed = admission_of(request).keys.get(key or ""), (*roles, Role.ADMIN)
     if found is None:
         detail = f"send {how}, with a key from `moderation keys create`"
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
     if found.role not in allowed:
         needed = " or ".join(allowed)
         raise HTTPException(403, f"this key's role is {found.role}; this needs {needed}")
-    service.rate_limiter.charge(found, 1)
+    (await _running(request)).rate_limiter.charge(found, 1)
     return found
 
 
 def _requiring(*roles: Role) -> Any:
-    async def caller(service: Service, bearer: _Bearer) -> Caller:
+    async def caller(request: Request, bearer: _Bearer) -> Caller:
         key = bearer.credentials if bearer else None
-        return await authenticate(service, key, "`Authorization: Bearer KEY`", *roles)
+        return await authenticate(request, key, "`Authorization: Bearer KEY`", *roles)
 
     return Depends(caller)
 

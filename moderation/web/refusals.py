@@ -1,26 +1,18 @@
 """Every refusal names its cause and never repeats the request."""
 
 import logging
-import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException as AnyHTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
-from starlette.types import Message as AsgiMessage
 
 from moderation.domain import errors
 from moderation.domain.messages import Message, message_of
 from moderation.domain.posts import storable
 from moderation.domain.validation import describe_errors
 
-MAX_REQUEST_BYTES = 8 * 1024 * 1024
-# Parsing takes memory and time by the value, and 8 MB can hold four million.
-MAX_REQUEST_VALUES = 50_000
-_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _LONGEST_DETAIL = 1_000
 _STATUSES: dict[type[Exception], int] = {
     errors.ForbiddenError: 403,
@@ -66,41 +58,3 @@ def refusal_of(error: Exception) -> Refusal:
             detail = Message("the database cannot be reached; try again")
             return Refusal(503, detail, {"Retry-After": "5"})
     return Refusal(_STATUSES[type(error)], message_of(error))
-
-
-def limit_body(app: ASGIApp) -> ASGIApp:
-    """Starlette has such a limit too, but its answer does not say what the limit is."""
-
-    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
-        received = bytearray()
-
-        def refuse_over(size: int) -> None:
-            if size > MAX_REQUEST_BYTES:
-                limit = f"{MAX_REQUEST_BYTES >> 20} MB ({MAX_REQUEST_BYTES} bytes)"
-                raise HTTPException(
-                    413, Message("a request may hold at most %(limit)s", limit=limit)
-                )
-
-        async def counted() -> AsgiMessage:
-            refuse_over(int(Headers(scope=scope).get("content-length", 0)))
-            message = await receive()
-            received.extend(message.get("body", b""))
-            refuse_over(len(received))
-            if not message.get("more_body") and _has_too_many_values(received):
-                raise HTTPException(
-                    413, f"a request may hold at most {MAX_REQUEST_VALUES:,} values"
-                )
-            return message
-
-        await app(scope, counted if scope["type"] == "http" else receive, send)
-
-    return limited
-
-
-def _has_too_many_values(body: bytearray) -> bool:
-    """By the commas and brackets outside JSON's strings."""
-    if len(body) <= MAX_REQUEST_VALUES:
-        return False
-    # Keys are strings too, so there can be twice as many of those.
-    bare, strings = _STRING.subn(b"", body, count=2 * MAX_REQUEST_VALUES + 1)
-    return max(sum(map(bare.count, (b",", b"[", b"{"))), strings / 2) > MAX_REQUEST_VALUES

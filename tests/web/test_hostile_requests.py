@@ -10,7 +10,7 @@ import httpx2
 import psutil
 import pytest
 
-from moderation.web.refusals import MAX_REQUEST_BYTES
+from moderation.web.admission import MAX_REQUEST_BYTES
 from tests.support import servers
 from tests.support.deployment import deployed
 from tests.support.samples import INSULT

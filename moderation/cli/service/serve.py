@@ -1,6 +1,5 @@
 """`moderation serve`, `worker` and `doctor`."""
 
-import gc
 import shlex
 import signal
 import sys
@@ -18,7 +17,6 @@ from moderation.cli.logs import set_up_logging
 if TYPE_CHECKING:
     from moderation.store.database import Database
 
-_LAST_REQUESTS_SECONDS = 20
 _FIRST_ADMIN = """\
 To make the first admin, open this link. It works once:
 
@@ -42,7 +40,6 @@ def serve(
     ] = False,
 ) -> None:
     """Serve the API and the console. With no broker set, judge the posts too."""
-    import uvicorn
     from pydantic import HttpUrl, SecretStr
 
     from moderation.detect.moderator import Moderator
@@ -50,6 +47,7 @@ def serve(
     from moderation.settings import load_settings
     from moderation.store.database import Database
     from moderation.web.app import create_app
+    from moderation.web.server import run_server
 
     # Uvicorn raises the signal again once it has stopped, and the default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -73,16 +71,7 @@ def serve(
             fill_demo(database, moderator, settings)
         app = create_app(settings, database, moderator)
         _welcome(database, settings.address(""))
-        gc.freeze()  # or each full collection would walk the model's tables again
-        # An access log would record whatever callers put in a path or a query.
-        uvicorn.run(
-            app,
-            host=host,
-            port=port,
-            access_log=False,
-            log_config=None,
-            timeout_graceful_shutdown=_LAST_REQUESTS_SECONDS,
-        )
+        run_server(app, host, port)
 
 
 def _own_address(host: str, port: int) -> str:

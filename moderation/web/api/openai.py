@@ -12,8 +12,8 @@ from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_BATCH_POSTS
 from moderation.domain.reasons import Code
 from moderation.domain.verdicts import Verdict
-from moderation.service.judge.steps import judge_at_once
 from moderation.web.context import AsAnyone, Service
+from moderation.web.judging import Judging
 from moderation.web.refusals import Refusal
 
 PATH = "/v1/moderations"
@@ -56,12 +56,14 @@ class Moderations(BaseModel):
 
 
 @router.post(PATH)
-def moderate(body: Moderations, service: Service, caller: AsAnyone) -> dict[str, Any]:
+def moderate(
+    body: Moderations, service: Service, caller: AsAnyone, judge: Judging
+) -> dict[str, Any]:
     """In OpenAI's shape. A category that is not assessed has no applied input types."""
     moderator, texts = service.live.moderator(), body.texts()
     service.count_texts(caller, texts)
     mapping = _mapping(moderator.categories)
-    verdicts = judge_at_once(service.database, moderator, caller, texts)
+    verdicts = judge(moderator, caller, texts)
     return {
         "id": f"modr-{secrets.token_hex(16)}",
         "model": f"moderation-{moderator.model_version}",

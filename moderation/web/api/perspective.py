@@ -16,8 +16,8 @@ from moderation.domain.callers import Caller, Role
 from moderation.domain.categories import Categories
 from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Language, Verdict
-from moderation.service.judge.steps import judge_at_once
 from moderation.web.context import Service, authenticate
+from moderation.web.judging import Judging
 from moderation.web.refusals import Refusal
 
 METHODS = "/v1alpha1/comments:"
@@ -45,6 +45,7 @@ _STATUSES = {
     429: "RESOURCE_EXHAUSTED",
     503: "UNAVAILABLE",
 }
+_MOST_SPANS = 200  # each costs as much as a post, however short it is
 _SENTENCE = regex.compile(r".+?(?:[.!?]\s+|[。！？\n]+|\Z)", regex.DOTALL)
 
 
@@ -81,19 +82,19 @@ class Suggestion(_Message):
 
 
 async def _caller(
-    service: Service,
+    request: Request,
     in_query: Annotated[str | None, Depends(APIKeyQuery(name="key", auto_error=False))],
     in_header: Annotated[
         str | None, Depends(APIKeyHeader(name="X-Goog-Api-Key", auto_error=False))
     ],
 ) -> Caller:
     key = in_query or in_header
-    return await authenticate(service, key, "`?key=KEY`", Role.PLATFORM, Role.MODERATOR)
+    return await authenticate(request, key, "`?key=KEY`", Role.PLATFORM, Role.MODERATOR)
 
 
 @router.post(PATH)
 def analyze(
-    body: Analysis, service: Service, caller: Annotated[Caller, Depends(_caller)]
+    body: Analysis, service: Service, caller: Annotated[Caller, Depends(_caller)], judge: Judging
 ) -> Response:
     """In Perspective's shape. Nothing is stored, whatever `doNotStore` says."""
     text, wanted = body.comment.text, body.requested_attributes
@@ -105,9 +106,9 @@ def analyze(
         raise InputError(
             f"Unknown requested attribute: {min(unknown)}; we assess {', '.join(assessed)}"
         )
-    sentences = _SENTENCE.findall(text) if body.span_annotations else [text]
+    sentences = _sentences(text) if body.span_annotations else [text]
     texts = list(dict.fromkeys([text, *sentences]))
-    checked = judge_at_once(service.database, moderator, caller, texts)
+    checked = judge(moderator, caller, texts)
     verdicts = dict(zip(texts, checked, strict=True))
     # A heavy disguise can pass for another language, and must not turn a flag into an error.
     detected = _DETECTED.get(checked[0].language, ["en"])
@@ -168,6 +169,13 @@ def _assessed(categories: Categories) -> dict[str, _Terms]:
         for attribute, terms in _ATTRIBUTES.items()
         if (known := [term for term in terms if categories.keys() >= set(term)])
     }
+
+
+def _sentences(text: str) -> list[str]:
+    """If there are too many, neighbours share a span."""
+    found = _SENTENCE.findall(text)
+    step = math.ceil(len(found) / _MOST_SPANS)
+    return ["".join(found[at : at + step]) for at in range(0, len(found), step)]
 
 
 def _in_utf16(

@@ -8,6 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from moderation.domain.messages import Message
 from moderation.domain.validation import describe_errors
+from moderation.web.admission import IN_TURN
 from moderation.web.console.addresses import asked_for, came_from, link, redirect
 from moderation.web.console.pages import (
     account,
@@ -38,7 +39,9 @@ _BY_STATUS = {
 
 
 def create_console() -> FastAPI:
-    app = FastAPI(openapi_url=None, redirect_slashes=False, dependencies=[Depends(refuse_forgery)])
+    app = FastAPI(
+        openapi_url=None, redirect_slashes=False, dependencies=[IN_TURN, Depends(refuse_forgery)]
+    )
     app.state.pages = Pages()
     for router in ROUTERS:
         app.include_router(router)

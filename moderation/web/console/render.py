@@ -18,13 +18,14 @@ from moderation.domain.review.cases import MAX_NOTE_CHARACTERS, NO_CASE, CaseKin
 from moderation.domain.verdicts import Action
 from moderation.service.accounts.passwords import SHORTEST_PASSWORD
 from moderation.text.shown import safe_to_show
+from moderation.web.admission import SESSION_COOKIE
 from moderation.web.console import display
 from moderation.web.console.addresses import allows_plain_http, asked_for, link, set_cookie
 from moderation.web.console.catalogue import LANGUAGES, translations
 from moderation.web.console.categories import CategoryNames
 from moderation.web.console.communities import CommunityChoice
 from moderation.web.console.preferences import Preferences
-from moderation.web.console.visitors import SESSION_COOKIE, form_token, new_token
+from moderation.web.console.visitors import form_token, new_token
 from moderation.web.refusals import Refusal
 
 HEADERS = {

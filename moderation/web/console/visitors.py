@@ -11,10 +11,8 @@ from moderation.domain.errors import ForbiddenError
 from moderation.domain.messages import Message
 from moderation.service.accounts.access import hashed
 from moderation.service.accounts.sign_in import signed_in
+from moderation.web.admission import SESSION_COOKIE
 from moderation.web.context import Service
-
-# Before sign-in it holds a random value that only ties a form to the browser.
-SESSION_COOKIE = "moderation_session"
 
 
 class SignInNeededError(Exception):

@@ -8,6 +8,7 @@ from fastapi.responses import RedirectResponse
 from moderation.domain.bodies import Name
 from moderation.domain.errors import ConflictError, ForbiddenError, InputError, TooSoonError
 from moderation.service.accounts import invitations, sign_in
+from moderation.web.admission import SESSION_COOKIE
 from moderation.web.console.addresses import (
     HOME,
     redirect,
@@ -18,7 +19,7 @@ from moderation.web.console.forms import Fields
 from moderation.web.console.preferences import PREFERENCES_COOKIE, Preferences
 from moderation.web.console.render import Render
 from moderation.web.console.unsent import OwnAddress, Unsent
-from moderation.web.console.visitors import SESSION_COOKIE, User, new_token
+from moderation.web.console.visitors import User, new_token
 from moderation.web.context import Service
 from moderation.web.refusals import refusal_of
 
