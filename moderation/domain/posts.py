@@ -117,6 +117,9 @@ class Revision:
     text: str
     status: PostStatus
     received_at: datetime
+    sent_at: datetime
+    author_name: str | None
+    metadata: dict[str, Any] | None
     verdict: Verdict | None
     case_id: str | None
     decision: Decision | None
@@ -139,6 +142,7 @@ class Post(Revision):
     community: str
     channel: str
     author: str | None
+    is_name: bool
     standing: Standing | None
     earlier: tuple[Revision, ...]
 

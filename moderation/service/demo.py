@@ -31,7 +31,7 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
     rng, now, review = (
         Random(0),
         datetime.now(UTC),
-        Review(database, caller, settings, moderator.categories),
+        Review(database, caller, settings, moderator.categories, moderator.policy.strikes),
     )
     sampling = Policy(sample=0.15)
 

@@ -1,5 +1,6 @@
 """Report on a stored post. One outside the caller's communities does not exist for them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -9,8 +10,10 @@ from moderation.domain.messages import Message
 from moderation.domain.policy import Strikes
 from moderation.domain.posts import Post, StoredRevision
 from moderation.store.database import Database, Transaction
+from moderation.store.judge.judge_queue import still_waiting
 from moderation.store.review import strikes
 from moderation.store.review.history import find_post
+from moderation.store.submit.ids import id_for
 
 _NO_POST = Message("no post has this id")
 
@@ -20,8 +23,38 @@ def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) 
         return look_up_in(db, caller, post_id, settings)
 
 
-def look_up_in(db: Transaction, caller: Grant, post_id: str, settings: Strikes) -> Post:
-    post = find_post(db, post_id)
+def look_up_sent(
+    database: Database,
+    caller: Grant,
+    community: str,
+    channel: str,
+    known_as: str,
+    settings: Strikes,
+) -> Post:
+    """By the platform's own id."""
+    caller.require_sight(community)
+    try:
+        return look_up(database, caller, id_for(community, channel, known_as), settings)
+    except NotFoundError:
+        raise NotFoundError("no post has this external_id in this community and channel") from None
+
+
+def look_up_settled(
+    database: Database, asked: Sequence[tuple[Grant, str]], settings: Strikes
+) -> list[Post | None]:
+    """None for each post that still waits for its verdict."""
+    with database.reading() as db:
+        waiting = still_waiting(db, [post_id for _, post_id in asked])
+        return [
+            None if post_id in waiting else look_up_in(db, caller, post_id, settings)
+            for caller, post_id in asked
+        ]
+
+
+def look_up_in(
+    db: Transaction, caller: Grant, post_id: str, settings: Strikes, about: int | None = None
+) -> Post:
+    post = find_post(db, post_id, about)
     if post is None or not caller.sees(post.community):
         raise NotFoundError(_NO_POST)
     if not post.author:

@@ -20,6 +20,7 @@ from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.web.admission import admission_of
 from moderation.web.batcher import Batcher
+from moderation.web.waiting import Waiter
 from moderation.worker.connections import PlatformConnection
 
 
@@ -44,12 +45,19 @@ class AppState:
     def submit(self) -> Batcher[tuple[Grant, Submission], str]:
         return Batcher(self.intake.submit_each)
 
+    @cached_property
+    def waiter(self) -> Waiter:
+        return Waiter(self.database, self.live, self.settings)
+
     def count_texts(self, caller: Caller, texts: Sized) -> None:
         """The request itself has counted as the first."""
         self.rate_limiter.charge(caller, max(len(texts) - 1, 0))
 
     def review(self, moderator: Caller) -> Review:
-        return Review(self.database, moderator, self.settings, self.live.moderator().categories)
+        judging = self.live.moderator()
+        return Review(
+            self.database, moderator, self.settings, judging.categories, judging.policy.strikes
+        )
 
 
 async def _running(request: Request) -> AppState:

@@ -3,18 +3,24 @@
 import time
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import pytest
 
+from moderation import Moderator
+from moderation.domain.policy import Policy
+from moderation.settings import Settings
 from moderation.store import schema
 from moderation.worker import connections
 from moderation.worker.doctor import examine_connection
 from tests.integrations.conftest import PLAYED, able_to, on
 from tests.support import acts
+from tests.support.bundles import keyword_bundle
 from tests.support.platforms import BAD, FINE
 from tests.support.platforms.acts import decide, verdict
+from tests.support.platforms.matrix import bearer
 from tests.support.servers import eventually
-from tests.support.stand_in import HANG, deliveries, revisions, texts
+from tests.support.stand_in import HANG, deliveries, revisions, serving, texts
 
 # The SDKs use what Python has deprecated.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -102,6 +108,22 @@ def test_a_platforms_own_admins_are_exempt_by_default(platform, start, database,
     with start(enforce=False, **options) as client:
         platform.send(client, platform.event(1, BAD, admin=True))
         assert eventually(lambda: verdict(database, 0), 20).action == action
+
+
+def test_someone_who_needs_help_is_never_removed_or_refused(platform, database):
+    cry, policy = "i feel hopeless you idiot", Policy(denied_phrases=["hopeless"])
+    moderator = Moderator(Settings(model=keyword_bundle(Path("nine")), policy=policy))
+    with serving(platform.settings(), database, moderator) as client:
+        if platform.name == "matrix":
+            asked, path = {"event": platform.event(2, cry)}, "/hooks/ours/check_event_for_spam"
+            assert client.post(path, json=asked, headers=bearer()).json() == {}
+        platform.send(client, platform.event(2, cry))
+        platform.send(client, platform.event(1, "you idiot"))
+        deliveries(database, "remove", "done")
+        assert eventually(lambda: verdict(database, 0)).needs_help
+    with database.reading() as db:
+        ordered = {row.revision_id for row in db.execute(schema.deliveries.select())}
+    assert ordered == {revisions(database)[1].id}
 
 
 @able_to("mute")

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import httpx2
 import pytest
-import uvicorn
 
 from moderation.domain.errors import TooSoonError
 from moderation.domain.policy import Policy
@@ -21,7 +20,7 @@ from moderation.worker.doctor import examine_connection
 from tests.support.platforms import BAD, SECRET
 from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
 from tests.support.servers import eventually, free_port, process
-from tests.support.stand_in import connected_as, revisions, texts
+from tests.support.stand_in import connected_as, listening, revisions, texts
 
 BOT = "@moderation:test"
 TRANSACTIONS = count()
@@ -83,20 +82,6 @@ def synapse(port, hook):
         httpx2.Client(base_url=address, trust_env=False, timeout=30) as client,
     ):
         yield Member(client, "admin"), Member(client, "ann")
-
-
-@contextmanager
-def listening(app, port):
-    """In this process, so that a test can make it slow or full."""
-    server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, ws="none"))
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    try:
-        eventually(lambda: server.started)
-        yield
-    finally:
-        server.should_exit = True
-        thread.join()
 
 
 @pytest.fixture

@@ -178,6 +178,15 @@ def test_a_mastodon_reports_posts_are_judged_and_its_addresses_not_kept(
 
 
 @on("matrix")
+def test_a_matrix_transaction_may_be_as_large_as_its_events(platform, start, database):
+    many = [platform.event(n, {"body": FINE, "junk": [0] * 26_000}) for n in (2, 3)]
+    with start() as client:
+        answer = platform.send(client, *many, platform.broken(), platform.event(1, BAD))
+        assert answer.status_code == 200
+    assert texts(database) == [FINE, FINE, BAD]
+
+
+@on("matrix")
 @pytest.mark.parametrize(
     ("changed", "options", "status"),
     [

@@ -15,6 +15,8 @@ from moderation.store import schema
 from tests.support import acts
 from tests.support.samples import HARMLESS
 
+OURS = Settings(connections={"ours": {"platform": "noting"}})
+
 
 class Noting(Adapter):
     abilities = frozenset({Ability.REMOVE})
@@ -33,9 +35,8 @@ def adapter():
 
 @pytest.fixture
 def deliver(database, adapter):
-    settings = Settings(connections={"ours": {"platform": "noting"}})
     dispatcher = Dispatcher(
-        name="ours", adapter=adapter, database=database, settings=settings, policy=Policy
+        name="ours", adapter=adapter, database=database, settings=OURS, policy=Policy
     )
 
     def after(**passed):
@@ -55,7 +56,7 @@ def deliver(database, adapter):
 def removed(database, lenient):
     """The moderator who has just removed a post, with ten minutes to undo it, and its id."""
     message = Message(text=HARMLESS, id="1", reference={"message": 1})
-    [post_id] = acts.submit(database, list(submissions(message, "ours", "ours")))
+    [post_id] = acts.submit(database, list(submissions(message, "ours", OURS)))
     acts.drain(database, lenient)
     review = acts.reviewer(database, "mo", undo_seconds=600)
     acts.decide(review, database, post_id, "remove")

@@ -71,7 +71,7 @@ def bearer(database, role, *communities):
 
 def review_as(database, moderator, categories=None, **settings):
     known = categories or shipped_categories()
-    return Review(database, moderator, Settings(review=settings), known)
+    return Review(database, moderator, Settings(review=settings), known, Strikes())
 
 
 def reviewer(database, name, role="moderator", communities=None, categories=None, **settings):

@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+import uvicorn
 from aiohttp import web
 from fastapi.testclient import TestClient
 
@@ -101,6 +102,20 @@ def connected_as(**connection):
 
 def serving(settings, database, moderator):
     return TestClient(create_app(settings, database, moderator), "https://testserver")
+
+
+@contextmanager
+def listening(app, port):
+    """In this process, so that a test can make it slow or full."""
+    server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, ws="none"))
+    thread = threading.Thread(target=server.run)
+    thread.start()
+    try:
+        eventually(lambda: server.started)
+        yield
+    finally:
+        server.should_exit = True
+        thread.join()
 
 
 def revisions(database, names=False):

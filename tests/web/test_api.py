@@ -22,6 +22,8 @@ ON_SQLITE = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 ROLES = {
     ("post", "/v1/posts"): {"platform"},
     ("post", "/v1/posts/batch"): {"platform"},
+    ("get", "/v1/posts"): {"platform", "moderator"},
+    ("get", "/v1/events"): {"platform", "moderator"},
     ("get", "/v1/posts/{post_id}"): {"platform", "moderator"},
     ("post", "/v1/posts/{post_id}/report"): {"platform"},
     ("post", "/v1/posts/{post_id}/appeal"): {"platform"},
@@ -112,12 +114,14 @@ def test_every_route_refuses_another_community(client, database):
         "/v1/cases/claim": (None, 204),
         "/v1/cases/{case_id}/decision": ({"decision": "remove"}, 404),
         "/v1/authors/erase": ({"author": "ann", "community": "b"}, 403),
+        "/v1/events": (None, 200),
         "/metrics": (None, 200),
     }
     confined, belonging = bearer(database, "admin", "a"), bearer(database, "admin", "a", "b")
     for verb, path in ROLES:
         body, status = tried[path]
         address = path.format(post_id=post["id"], case_id=post["case_id"])
+        address += "?external_id=1&community=b" if (verb, path) == ("get", "/v1/posts") else ""
         assert client.request(verb, address, json=body, headers=confined).status_code == status
         assert client.request(verb, address, json=body, headers=belonging).status_code in (200, 202)
 

@@ -10,6 +10,8 @@ import pytest
 from googleapiclient import discovery
 from googleapiclient.errors import HttpError
 
+from moderation.web.api.perspective import error_body
+from moderation.web.refusals import Refusal
 from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
 from tests.support.servers import service
 
@@ -105,3 +107,14 @@ def test_perspective_wants_its_key_but_no_content_type(api, key):
     path = "/v1alpha1/comments:analyze"
     assert api.post(path, content=body, params={"key": key}).is_success
     assert api.post(path, content=body).json()["error"]["status"] == "UNAUTHENTICATED"
+
+
+def test_perspective_takes_nulls_and_suggestions_and_names_a_rate_limit(api, key):
+    body = {"comment": {"text": INSULT}, "requestedAttributes": {"TOXICITY": None}}
+    nulls = dict.fromkeys(("languages", "spanAnnotations", "dropUnsupportedAttributes"))
+    answer = api.post(f"/v1alpha1/comments:analyze?key={key}", json=body | nulls).json()
+    assert list(answer["attributeScores"]) == ["TOXICITY"]
+    path, suggestion = "/v1alpha1/comments:suggestscore", body | {"clientToken": "a"}
+    assert api.post(f"{path}?key={key}", json=suggestion).json() == {"clientToken": "a"}
+    assert api.post(path, json=suggestion).json()["error"]["status"] == "UNAUTHENTICATED"
+    assert error_body(Refusal(429, "too fast"))["error"]["status"] == "RESOURCE_EXHAUSTED"

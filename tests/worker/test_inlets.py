@@ -21,7 +21,7 @@ from moderation.worker.connections import make_adapter
 from moderation.worker.inlet import Inlet
 from tests.support import acts, servers
 from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
-from tests.support.stand_in import connected_as, deliveries, serving, stand_in, texts
+from tests.support.stand_in import connected_as, deliveries, revisions, serving, stand_in, texts
 
 NEW, OLD, WRONG = (f"whsec_{base64.b64encode(bytes([n]) * 24).decode()}" for n in range(3))
 
@@ -43,7 +43,9 @@ def test_callbacks_carry_verdicts_and_decisions_until_the_address_is_gone(databa
             assert [answer.status_code for answer in answers] == [403, 204, 204]
             assert "text: Field required" in post(client, NEW, "2").text
             redirected, judged = server.received("/back", 2)
-            review = Review(database, acts.caller(database, "mo"), settings, {})
+            review = Review(
+                database, acts.caller(database, "mo"), settings, {}, settings.policy.strikes
+            )
             review.decide_case(review.claim().id, Choice(outcome=Outcome.REMOVE))
             decided = server.received("/back", 3)[-1]
 
@@ -54,11 +56,46 @@ def test_callbacks_carry_verdicts_and_decisions_until_the_address_is_gone(databa
             deliveries(database, "verdict", "failed", 2)
     assert [call.path for call in server.calls] == ["/back"] * 4
     assert redirected.headers["webhook-id"] == judged.headers["webhook-id"]
+    assert redirected.body["timestamp"] == judged.body["timestamp"]
     first, second = (
         Webhook(key).verify(c.raw, dict(c.headers)) for key, c in ((NEW, judged), (OLD, decided))
     )
     assert (first["type"], first["data"]["verdict"]["action"]) == ("post.judged", "review")
     assert (second["type"], second["data"]["decision"]["decision"]) == ("post.decided", "remove")
+
+
+def test_a_webhook_that_is_retried_after_an_edit_changes_nothing(database, lenient):
+    with serving(connected_as(platform="webhook", secret=NEW), database, lenient) as client:
+        for key, text in zip("123124", "aabaaa", strict=True):
+            post(client, NEW, key, text=text, external_id="one", metadata={"event": key})
+    assert texts(database) == ["a", "b", "a"]
+    assert revisions(database)[-1].metadata == {"event": "4"}
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_callback_does_not_grow_with_the_posts_edits(database, lenient):
+    with stand_in({"/back": {}}) as server:
+        settings = connected_as(platform="webhook", secret=NEW, callback_url=f"{server.url}/back")
+        edits = [f"{HARMLESS} {number}" for number in range(200)]
+        acts.send(database, *edits, external_id="1", community="ours")
+        with serving(settings, database, lenient):
+            sent = [call.body["data"] for call in server.received("/back", 200)]
+    assert {each["text"] for each in sent} == {edits[-1]}
+    assert sorted(old["text"] for each in sent for old in each["earlier"]) == sorted(edits[:-1])
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_callback_that_keeps_failing_shows_at_once_and_with_a_count(database, lenient):
+    with stand_in({"/back": (401, {})}) as server:
+        settings = connected_as(platform="webhook", secret=NEW, callback_url=f"{server.url}/back")
+        acts.send(database, *map(str, range(60)), community="ours")
+        with serving(settings, database, lenient) as client:
+            key, gauge = acts.bearer(database, "admin"), "moderation_retried_deliveries 60.0"
+            servers.eventually(lambda: gauge in client.get("/metrics", headers=key).text)
+            acts.sign_in_as_admin(client, database)
+            page = client.get("/console/connections").text
+    assert (page.count("HTTP 401"), "The latest 50 of 60" in page) == (50, True)
+    assert not any(words in page for words in ("watching", "Would have been done"))
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from moderation.domain.errors import cause_of
 from moderation.domain.platforms import Ability, Adapter, BusyError, Reference, RefusedError
 from moderation.domain.policy import Policy
 from moderation.domain.posts import Post, stands_against, storable
-from moderation.service.look_up import look_up
+from moderation.service.look_up import look_up_in
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.store.deliver import outbox
@@ -157,11 +157,11 @@ class Dispatcher:
         return delivery
 
     def _facts(self, delivery: Delivery) -> _Facts:
-        stored = delivery.post
-        post = look_up(self.database, Grant(role=Role.ADMIN), stored.post_id, self.policy().strikes)
-        revision = (*post.earlier, post)[stored.number - 1]
-        outcome = post.outcome_for(stored.number)
+        stored, anyone = delivery.post, Grant(role=Role.ADMIN)
         with self.database.reading() as db:
+            post = look_up_in(db, anyone, stored.post_id, self.policy().strikes, stored.number)
+            [revision] = (each for each in (*post.earlier, post) if each.revision == stored.number)
+            outcome = post.outcome_for(stored.number)
             case = cases.find_case(db, stored.post_id, datetime.now(UTC))
             mutes = outbox.mutes_in_force(db, stored, datetime.now(UTC))
             return _Facts(

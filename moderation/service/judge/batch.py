@@ -2,7 +2,7 @@
 
 import logging
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from moderation.detect.moderator import Moderator
@@ -39,10 +39,15 @@ class Judge:
         self._served: str | None = None
         self._recent: RecentFindings | None = None
 
-    def batch(self, call_for_help: Callable[[], object] = lambda: None) -> bool:
-        """Returns whether more work is waiting. If so, it calls for help before it starts."""
+    def batch(
+        self, call_for_help: Callable[[], object] = lambda: None, only: Sequence[str] = ()
+    ) -> bool:
+        """Returns whether more work is waiting. If so, it calls for help before it starts.
+
+        With `only`, it takes those posts out of turn, and no others.
+        """
         moderator, candidate = self._current()
-        lease = self._lease(moderator.policy)
+        lease = self._lease(moderator.policy, only)
         if lease and lease.more:
             call_for_help()
         if lease is None or lease.attempt > self._settings.queue.attempts:
@@ -65,12 +70,14 @@ class Judge:
             _try_in_shadow(self._database, candidate, judged)
         return lease.more
 
-    def _lease(self, policy: Policy) -> judge_queue.Lease | None:
+    def _lease(self, policy: Policy, only: Sequence[str]) -> judge_queue.Lease | None:
         """One whose attempts are spent goes to review at once."""
         queue = self._settings.queue
         with self._database.writing() as db:
             now = datetime.now(UTC)
             until = now + timedelta(seconds=queue.lease_seconds)
+            if only:
+                return judge_queue.lease_posts(db, only, queue.batch_size, until)
             lease = judge_queue.lease(db, queue.batch_size, now, until, self._served)
             self._served = lease.served if lease else None
             if lease and lease.attempt > queue.attempts:

@@ -7,7 +7,9 @@ from datetime import UTC, datetime, timedelta
 from moderation.domain.callers import Caller, Role
 from moderation.domain.categories import Categories, Traits
 from moderation.domain.errors import ConflictError, ForbiddenError, InputError, ModerationError
+from moderation.domain.events import EventType
 from moderation.domain.messages import Message
+from moderation.domain.policy import Strikes
 from moderation.domain.posts import StoredRevision, earns_strike
 from moderation.domain.review.audit import Entry, Event, Facts
 from moderation.domain.review.cases import CaseKind, CaseState, CaseStatus, Choice, Decision
@@ -32,10 +34,16 @@ class Review(Claims):
     """One moderator's acts. An act on several posts is done to all of them or to none."""
 
     def __init__(
-        self, database: Database, moderator: Caller, settings: Settings, categories: Categories
+        self,
+        database: Database,
+        moderator: Caller,
+        settings: Settings,
+        categories: Categories,
+        muting: Strikes,
     ) -> None:
         super().__init__(database, moderator, settings)
         self._categories = categories
+        self._muting = muting
 
     def decide(self, seen: Seen, choice: Choice) -> None:
         """Any post can be decided, with or without a case."""
@@ -85,7 +93,7 @@ class Review(Claims):
             for decision_id, each in last.posts.items():
                 decisions.take_back(db, found[each.post_id], decision_id)
                 self._log(db, Event.UNDO, each, now)
-            follow_decisions(db, posts, now, self._settings)
+            follow_decisions(db, EventType.UNDONE, posts, self._muting, now, self._settings)
             claims.release(db, self._moderator)
             claims.claim(db, [each.id for each in posts], self._moderator, now, until)
 
@@ -131,7 +139,7 @@ class Review(Claims):
                 now=now,
             )
             self._log(db, Event(choice.outcome), post, now, typed, choice.category)
-        follow_decisions(db, list(taken), now, self._settings)
+        follow_decisions(db, EventType.DECIDED, list(taken), self._muting, now, self._settings)
         return choice
 
     def _take(

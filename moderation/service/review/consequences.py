@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 from moderation.domain.deliveries import Task
+from moderation.domain.events import EventType
 from moderation.domain.policy import Policy, Strikes
 from moderation.domain.posts import StoredRevision
 from moderation.domain.review.cases import CaseKind, Outcome
@@ -13,6 +14,7 @@ from moderation.service.deliver.schedule import announce, reconsider_mutes, sanc
 from moderation.service.judge.precedents import reconsider_copies, remember
 from moderation.settings import Settings
 from moderation.store.database import Transaction
+from moderation.store.deliver import events
 from moderation.store.review import cases, history, strikes
 from moderation.store.review.cases import NewCase
 from moderation.store.submit.posts import lock_posts
@@ -33,6 +35,7 @@ def follow_verdicts(
 
     None stands for a text on which the detector kept failing.
     """
+    events.add_verdicts(db, verdicts, now)
     blocked = {post: v for post, v in verdicts.items() if v and v.action is Action.BLOCK}
     concerned = [post for post in verdicts if post in asked or post in blocked or post.number > 1]
     if not concerned:
@@ -69,12 +72,21 @@ def put_in_queue(
 
 
 def follow_decisions(
-    db: Transaction, posts: Sequence[StoredRevision], now: datetime, settings: Settings
+    db: Transaction,
+    kind: EventType,
+    posts: Sequence[StoredRevision],
+    muting: Strikes,
+    now: datetime,
+    settings: Settings,
 ) -> None:
     """Bring the memory, strikes and platforms in line with what is now in force on these texts."""
     rulings = strikes.rulings_on(db, [post.post_id for post in posts])
     struck = {post.post_id: strike_of(rulings.get(post.post_id, ())) for post in posts}
+    events.add_decisions(db, kind, posts, now)
+    before = _mute_ends(db, posts, muting, now)
     strikes.set_strikes(db, struck)
+    after = _mute_ends(db, posts, muting, now)
+    events.add_mutes(db, {post: end for post, end in after.items() if end != before[post]}, now)
     after_undo, taken_back = now + timedelta(seconds=settings.review.undo_seconds), set()
     for post in posts:
         outcome = _outcome_on(post, rulings.get(post.post_id, ()))
@@ -100,11 +112,22 @@ def _mutes(
     db: Transaction, struck: Sequence[StoredRevision], settings: Strikes, now: datetime
 ) -> list[NewCase]:
     """One case for each muted author, which lists their strikes however many more follow."""
-    last = {(post.community, post.author): post for post in struck if post.author}
-    strikes.lock_authors(db, last)
+    muted = {post: end for post, end in _mute_ends(db, struck, settings, now).items() if end}
+    events.add_mutes(db, muted, now)
     return [
         NewCase(post, CaseKind.MUTE, _MUTE_SEVERITY)
-        for author, post in last.items()
-        if strikes.standing(db, *author, settings, now).muted_until
-        and not strikes.mute_awaits_review(db, *author)
+        for post in muted
+        if post.author and not strikes.mute_awaits_review(db, post.community, post.author)
     ]
+
+
+def _mute_ends(
+    db: Transaction, posts: Sequence[StoredRevision], settings: Strikes, now: datetime
+) -> dict[StoredRevision, datetime | None]:
+    """By each author's last post among these."""
+    last = {(post.community, post.author): post for post in posts if post.author}
+    strikes.lock_authors(db, last)
+    return {
+        post: strikes.standing(db, *author, settings, now).muted_until
+        for author, post in last.items()
+    }

@@ -18,15 +18,19 @@ IN_FORCE = (decisions.c.revision_id == revisions.c.id) & (
 )
 # A revision with its verdict and the decision in force on it.
 WITH_OUTCOMES = revisions.outerjoin(verdicts).outerjoin(decisions, IN_FORCE)
+DECISION_COLUMNS = (
+    *decisions.c["outcome", "note", "decided_at"],
+    decisions.c.category.label("corrected_to"),
+    keys.c.name.label("moderator"),
+)
 _HISTORY = (
     sa.select(
         *posts.c["external_id", "community", "channel", "author"],
         *revisions.c["number", "text", "status", "received_at"],
+        *revisions.c["sent_at", "author_name", "metadata", "is_name"],
         verdicts,
         cases.c.id.label("case_id"),
-        *decisions.c["outcome", "note", "decided_at"],
-        decisions.c.category.label("corrected_to"),
-        keys.c.name.label("moderator"),
+        *DECISION_COLUMNS,
     )
     .select_from(WITH_OUTCOMES.join(posts, posts.c.id == revisions.c.post_id))
     .outerjoin(cases, cases.c.post_id == posts.c.id)
@@ -84,9 +88,14 @@ def approved_texts(db: sa.Connection, post_ids: Collection[str]) -> dict[str, st
     return dict(db.execute(query).all())
 
 
-def find_post(db: sa.Connection, post_id: str) -> Post | None:
-    """It leaves `standing` empty, which depends on the policy."""
-    rows = db.execute(_HISTORY, {"post": post_id}).mappings().all()
+def find_post(db: sa.Connection, post_id: str, about: int | None = None) -> Post | None:
+    """It leaves `standing` empty, which depends on the policy.
+
+    With `about`, it leaves out the earlier texts but for that one and those that were decided.
+    """
+    bearing = revisions.c.number.in_([about, posts.c.latest_revision]) | decisions.c.id.is_not(None)
+    query = _HISTORY if about is None else _HISTORY.where(bearing)
+    rows = db.execute(query, {"post": post_id}).mappings().all()
     if not rows:
         return None
     *earlier, latest = map(_revision, rows)
@@ -96,6 +105,7 @@ def find_post(db: sa.Connection, post_id: str) -> Post | None:
         community=rows[0]["community"],
         channel=rows[0]["channel"],
         author=rows[0]["author"],
+        is_name=rows[0]["is_name"],
         standing=None,
         earlier=tuple(earlier),
         **vars(latest),
@@ -107,8 +117,11 @@ def _first(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> StoredRevis
     return to_revision(row) if row else None
 
 
-def _revision(row: sa.RowMapping) -> Revision:
-    decision = row["outcome"] and Decision(
+def to_decision(row: sa.RowMapping) -> Decision | None:
+    """From DECISION_COLUMNS and a `case_id`."""
+    if row["outcome"] is None:
+        return None
+    return Decision(
         case_id=row["case_id"],
         decision=Outcome(row["outcome"]),
         category=row["corrected_to"],
@@ -116,12 +129,18 @@ def _revision(row: sa.RowMapping) -> Revision:
         moderator=row["moderator"],
         decided_at=row["decided_at"],
     )
+
+
+def _revision(row: sa.RowMapping) -> Revision:
     return Revision(
         revision=row["number"],
         text=row["text"],
         status=PostStatus(row["status"]),
         received_at=row["received_at"],
+        sent_at=row["sent_at"],
+        author_name=row["author_name"],
+        metadata=row["metadata"],
         verdict=from_row(row),
         case_id=row["case_id"],
-        decision=decision,
+        decision=to_decision(row),
     )

@@ -1,21 +1,43 @@
 """Send, read and erase posts."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from pydantic import TypeAdapter
 
-from moderation.domain.bodies import NewPost
+from moderation.domain.bodies import Name, NewPost
 from moderation.domain.posts import Post, storable
 from moderation.service.erase import erase_author
-from moderation.service.look_up import look_up
+from moderation.service.look_up import look_up, look_up_sent
 from moderation.web.api import bodies
 from moderation.web.context import AsAdmin, AsAnyone, AsPlatform, Service
 
 router = APIRouter(responses=bodies.REFUSALS)
+_POST = TypeAdapter(Post)
 
 
-@router.post("/v1/posts", status_code=202, tags=["posts"])
-async def submit_post(post: NewPost, service: Service, caller: AsPlatform) -> bodies.Accepted:
+@router.post(
+    "/v1/posts",
+    status_code=202,
+    tags=["posts"],
+    response_model=bodies.Accepted,
+    responses={200: {"model": Post, "description": "With `wait`, if the verdict came in time"}},
+)
+async def submit_post(
+    post: NewPost, service: Service, caller: AsPlatform, wait: bool = False
+) -> bodies.Accepted | Response:
     """Store a post to be judged. Its `external_id` with another text is an edit."""
-    return bodies.Accepted(id=await service.submit((caller, post.submission())))
+    post_id = await service.submit((caller, post.submission()))
+    if wait and (judged := await service.waiter.verdict(caller, post_id, len(post.text))):
+        return Response(_POST.dump_json(judged), media_type="application/json")
+    return bodies.Accepted(id=post_id)
+
+
+@router.get("/v1/posts", tags=["posts"])
+def find_post(
+    service: Service, caller: AsAnyone, external_id: Name, community: Name = "", channel: Name = ""
+) -> Post:
+    """A post by your own id for it, with the community and the channel that it was sent with."""
+    strikes = service.live.policy().strikes
+    return look_up_sent(service.database, caller, community, channel, external_id, strikes)
 
 
 @router.post("/v1/posts/batch", status_code=202, tags=["posts"])

@@ -1,0 +1,133 @@
+"""One call that stores and judges, and what a post carries beside its text."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from moderation.domain.policy import Policy
+from moderation.service.judge.batch import Judge
+from moderation.store import schema
+from tests.support import acts
+from tests.support.platforms import BAD, FINE
+from tests.support.servers import eventually, judged
+from tests.support.stand_in import revisions, serving
+
+
+@pytest.fixture
+def client(settings, database, moderator):
+    with serving(settings, database, moderator.under(Policy(denied_phrases=[BAD]))) as client:
+        client.headers.update(acts.bearer(database, "admin"))
+        yield client
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    monkeypatch.setattr("moderation.web.waiting.WAIT_SECONDS", 60)
+
+
+def ask(client, text, **fields):
+    answer = client.post("/v1/posts?wait=true", json={"text": text, **fields})
+    assert answer.status_code == 200, answer.text
+    return answer.json()
+
+
+def test_the_answer_is_the_stored_post_and_its_own_id_finds_it(client, database):
+    place = {"external_id": "a/1", "community": "games", "channel": "lobby"}
+    extra = {"author_name": "Ann", "metadata": {"z": [1, None, "\0"], "a": {"深": 1.5}}}
+    post = ask(client, BAD, author="ann", sent_at="2026-05-01T20:00:00+08:00", **place, **extra)
+    assert (post["verdict"]["action"], post["standing"]["strikes"]) == ("block", 1)
+    assert post | extra | {"sent_at": "2026-05-01T12:00:00Z"} == post
+    assert list(post["metadata"]) == ["z", "a"]
+    assert post == ask(client, BAD, **place) == client.get(f"/v1/posts/{post['id']}").json()
+    assert post == client.get("/v1/posts", params=place).json()
+    assert client.get("/v1/posts", params=place | {"channel": ""}).status_code == 404
+    outsider = acts.bearer(database, "platform", "kids")
+    assert client.get("/v1/posts", params=place, headers=outsider).status_code == 403
+
+    edited = ask(client, FINE, **place)
+    assert (edited["verdict"]["action"], edited["metadata"]) == ("allow", extra["metadata"])
+
+
+def test_without_a_verdict_in_time_the_post_is_accepted_and_judged_later(client, monkeypatch):
+    with monkeypatch.context() as stalled:
+        stalled.setattr("moderation.web.waiting.WAIT_SECONDS", 0.05)
+        stalled.setattr(Judge, "_lease", lambda *_: None)
+        answer = client.post("/v1/posts?wait=true", json={"text": FINE})
+    assert (answer.status_code, list(answer.json())) == (202, ["id"])
+    ask(client, "this wakes the judge")
+    assert judged(client, answer.json()["id"])["verdict"]["action"] == "allow"
+
+
+def test_a_post_that_is_waited_for_goes_before_the_backlog(database, moderator, settings):
+    *backlog, waited = acts.send(database, *(f"{FINE} {n}" for n in range(5)))
+    Judge(database, lambda: acts.ActiveModels(moderator), settings).batch(only=[waited])
+    statuses = [acts.read(database, each).status for each in (*backlog, waited)]
+    assert statuses == [*["pending"] * 4, "judged"]
+
+
+@pytest.mark.parametrize(
+    ("sent", "kept"),
+    [
+        ("a1 b2 a1", "ab"),
+        ("b2 a1", "b"),
+        ("a1 b2 a3", "aba"),
+        ("a1 b1 a1", "ab"),  # a clock of whole seconds
+        ("a1 a3 b2", "a"),
+        ("a1 b2 a", "aba"),
+    ],
+)
+def test_a_late_retry_never_undoes_an_edit(database, sent, kept):
+    for text, *second in sent.split():
+        at = datetime(2026, 1, 1, 0, 0, int(second[0]), tzinfo=UTC) if second else None
+        acts.send(database, text, external_id="1", sent_at=at)
+    assert "".join(row.text for row in revisions(database)) == kept
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("field", "value", "cause"),
+    [
+        ("metadata", '{"a": "%s"}' % ("x" * 4090), "at most 4096 bytes"),
+        ("metadata", '{"a": %s}' % ("[" * 20 + "]" * 20), "20 levels"),
+        ("metadata", '{"a": NaN}', "NaN"),
+        ("metadata", '{"a": "\\ud800"}', "surrogate"),
+        ("metadata", "[]", "dictionary"),
+        ("sent_at", '"yesterday"', "datetime"),
+        ("sent_at", '"0001-01-01T00:00:00+08:00"', "between the years"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_field_is_refused_by_name(client, field, value, cause):
+    body, headers = f'{{"text": "a", "{field}": {value}}}', {"Content-Type": "application/json"}
+    detail = client.post("/v1/posts", content=body, headers=headers).json()["detail"]
+    assert field in detail
+    assert cause in detail
+
+
+def test_a_name_is_judged_when_it_changes_in_one_case_for_its_author(client, database):
+    def write(number, name, channel=""):
+        fields = {"external_id": number, "author": "ann", "author_name": name, "channel": channel}
+        return ask(client, f"{FINE} {number}", **fields)
+
+    written = [write(number, BAD) for number in range(3)]
+    write(3, f"{BAD}!")
+    write(0, BAD)  # a retry
+    for number in (4, 6):  # where each channel keeps its own name for her
+        write(number, f"{BAD}?", "other")
+        write(number + 1, f"{BAD}!")
+    names = revisions(database, names=True)
+    assert [row.text for row in names] == [BAD, f"{BAD}!", f"{BAD}?"]
+    name = judged(client, names[0].post_id)
+    assert (name["is_name"], name["verdict"]["action"]) == (True, "review")
+    assert "display name" in name["verdict"]["reasons"][0]
+    assert (acts.count(database, schema.cases), name["standing"]["strikes"]) == (1, 0)
+    assert {post["verdict"]["action"] for post in written} == {"allow"}
+
+
+def test_a_name_and_metadata_are_erased_with_the_text(client, database):
+    ask(client, FINE, author="ann", author_name="Zebra", metadata={"title": "Zebra"})
+    eventually(lambda: len(client.get("/v1/events").json()["events"]) == 2)
+    assert "Zebra" in client.get("/v1/events").text
+    assert client.post("/v1/authors/erase", json={"author": "ann"}).json()["erased"] == 2
+    assert "zebra" not in client.get("/v1/events").text.lower()
+    assert "zebra" not in str([*revisions(database), *revisions(database, names=True)]).lower()
