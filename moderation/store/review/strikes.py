@@ -28,6 +28,11 @@ _RULED = (
     .where((verdicts.c.action == Action.BLOCK) | decisions.c.id.is_not(None))
     .order_by(decisions.c.id)
 )
+_STANDING = sa.select(sa.func.count(), sa.func.max(strikes.c.at)).where(
+    strikes.c.author == sa.bindparam("author"),
+    strikes.c.community == sa.bindparam("community"),
+    strikes.c.at > sa.bindparam("since"),
+)
 
 
 def rulings_on(db: sa.Connection, post_ids: Collection[str]) -> dict[str, list[Ruling]]:
@@ -70,13 +75,8 @@ def standing(
     db: sa.Connection, community: str, author: str, settings: Strikes, now: datetime
 ) -> Standing:
     """A mute is worked out and not stored, so that lifting a strike lifts the mute with it."""
-    count, latest = db.execute(
-        sa.select(sa.func.count(), sa.func.max(strikes.c.at)).where(
-            strikes.c.author == author,
-            strikes.c.community == community,
-            strikes.c.at > settings.counted_since(now),
-        )
-    ).one()
+    asked = {"author": author, "community": community, "since": settings.counted_since(now)}
+    count, latest = db.execute(_STANDING, asked).one()
     return Standing(strikes=count, muted_until=settings.muted_until(count, latest, now))
 
 
