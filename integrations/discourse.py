@@ -128,7 +128,8 @@ class Discourse(Adapter[DiscourseOptions]):
         if (version := post.get("version", 1)) == 1:
             return True
         editor = (await self._found(f"posts/{post['id']}/revisions/{version}")).get("username")
-        return bool(editor.lower() == post["username"].lower()) if editor else not post.get("wiki")
+        # The system edits a post when it copies its pictures.
+        return editor in (post["username"].lower(), "system") if editor else not post.get("wiki")
 
     async def _unquoted(self, raw: str) -> str:
         """Without what it truly quotes from another post."""

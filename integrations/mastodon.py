@@ -91,7 +91,7 @@ class Mastodon(Adapter[MastodonOptions]):
         if status.get("reblog") or (private and not self.options.private_messages):
             return None
         account, media = status["account"], status.get("media_attachments")
-        texts = [status.get("spoiler_text") or "", html_text(status["content"])]
+        texts = [status.get("spoiler_text") or "", html_text(status["content"], "mention")]
         texts += [*texts_in(status.get("poll"), {"title"}), *texts_in(media, {"description"})]
         roles = {role["name"] for role in account.get("roles") or ()}
         written = datetime.fromisoformat(status.get("edited_at") or status["created_at"])

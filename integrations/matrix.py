@@ -188,9 +188,12 @@ class Matrix(Adapter[MatrixOptions]):
         elif kind == "m.room.member" and key is not None:
             self._names.expire((room, key))
             if key == self.options.user:
+                membership = event["content"].get("membership")
                 # Only from its own server, or anyone could fill our queue from a room of theirs.
-                if event["content"].get("membership") == "invite" and self._is_local(event):
+                if membership == "invite" and self._is_local(event):
                     await self._ask("POST", "rooms", room, "join", json={})
+                elif membership in ("leave", "ban"):
+                    self._upgrades = {n: old for n, old in self._upgrades.items() if old != room}
                 self._rooms.expire(None)
 
     def _is_local(self, event: dict[str, Any]) -> bool:

@@ -35,7 +35,10 @@ def is_from(quote: Quote, original: str) -> bool:
 
 
 def text_of(raw: str) -> str:
-    return html_text(_NO_TAG.sub("&lt;", _CODE.sub("", _UPLOAD.sub(r"\1", raw))))
+    pieces = raw.split("`")
+    # Between backticks, what looks like markup is shown as it is.
+    pieces[1::2] = (piece.replace("<", "&lt;").replace("[", "&#91;") for piece in pieces[1::2])
+    return html_text(_NO_TAG.sub("&lt;", _CODE.sub("", _UPLOAD.sub(r"\1", "`".join(pieces)))))
 
 
 def mentions_in(raw: str) -> int:

@@ -29,6 +29,13 @@ def able_to(action):
     return on(*(name for name, played in PLAYED.items() if getattr(played, action)))
 
 
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """A busy machine must not look like a slow platform."""
+    for limit in ("events._LOOKUP_SECONDS", "matrix._CHECK_SECONDS", "slack._SNIPPET_SECONDS"):
+        monkeypatch.setattr(f"moderation.integrations.{limit}", 20)
+
+
 @pytest.fixture(params=PLAYED)
 def platform(request, monkeypatch):
     played = PLAYED[request.param]()

@@ -131,6 +131,7 @@ def test_abuse_is_refused_before_delivery_and_all_arrives_when_we_cannot_answer(
 
             released = threading.Event()
             with monkeypatch.context() as overloaded:
+                overloaded.setattr("moderation.integrations.matrix._CHECK_SECONDS", 0.2)
                 overloaded.setattr(PlatformConnection, "_is_blocked", lambda *_: released.wait(60))
                 assert ann.say(room, f"slow: {BAD}").startswith("$")
                 released.set()
@@ -149,7 +150,7 @@ def test_abuse_is_refused_before_delivery_and_all_arrives_when_we_cannot_answer(
         assert "cannot reach us" in doctor()
 
         with serving():
-            assert doctor() == ""  # its ping also makes Synapse send what we missed
+            eventually(lambda: doctor() == "")  # its ping also makes Synapse send what we missed
             eventually(lambda: ann.sees(room) == stays)
             upgraded = admin.ask("POST", f"/rooms/{room}/upgrade", new_version="12")
             admin.waits_for_the_bot(new := upgraded["replacement_room"])

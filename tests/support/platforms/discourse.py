@@ -83,8 +83,8 @@ class Discourse:
         return [
             ({"raw": "first", "post_number": 1}, "a title\nfirst"),
             (
-                "pine<b></b>[spoiler]apple[/spoiler] `<pizza>` 1 < 2 > 0",
-                "pineapple `<pizza>` 1 < 2 > 0",
+                "pine<b></b>[spoiler]apple[/spoiler] `<a pizza>` 1 < 2 > 0",
+                "pineapple `<a pizza>` 1 < 2 > 0",
             ),
             ("![a picture|690x388](upload://abc.png)", "a picture"),
             (quote.format("What Bob wrote"), "stop it"),

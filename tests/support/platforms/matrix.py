@@ -44,7 +44,7 @@ class Matrix:
 
     def hiding_places(self):
         reply = {"m.relates_to": {"m.in_reply_to": {"event_id": "$0"}}}
-        link = '<a href="https://a.example">b.example</a> pine<b>apple</b>'
+        link = '<a class=mention href="https://a.example" href=b>b.example</a> pine<b>apple</b>'
         others = {"rel_type": "m.replace", "event_id": "$100"}
         return [
             ({"formatted_body": link}, "b.example pineapple [b.example](https://a.example)"),
