@@ -24,6 +24,7 @@ for command in (
     database.backup,
     database.restore,
     database.erase,
+    database.compact,
     backtest.backtest,
     evaluate.evaluate,
     attack.attack,

@@ -27,6 +27,11 @@ class Grant:
     communities: Communities = None
 
     @property
+    def sender(self) -> str:
+        """Whose turn and whose share of the backlog its posts take."""
+        return ""
+
+    @property
     def only_community(self) -> str:
         """Whose rules hold where a request cannot name a community."""
         return self.communities[0] if self.communities and len(self.communities) == 1 else ""
@@ -51,6 +56,22 @@ class Caller(Grant):
     id: int
     kind: CallerKind
     name: str
+
+    @property
+    def sender(self) -> str:
+        return f"key {self.id}"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Source(Grant):
+    """A connection or the inlet, which the configuration allows in without a key."""
+
+    role: Role = Role.PLATFORM
+    name: str
+
+    @property
+    def sender(self) -> str:
+        return self.name
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -32,11 +32,12 @@ def back_up(database: Database, path: Path) -> int:
             else:
                 part.touch(mode=0o600)
                 _export(database, part)
-            with _opened(part) as copy, copy.writing() as db:
-                if copy.schema == latest_schema():
-                    with database.reading() as source:
-                        erasure.catch_up(db, source)
-                count = _count_posts(db)
+            with _opened(part) as copy:
+                with copy.writing() as db, database.reading() as source:
+                    behind = copy.schema == latest_schema() and erasure.catch_up(db, source)
+                    count = _count_posts(db)
+                if behind:
+                    copy.rewrite()
             part.rename(path)
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None

@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,10 +11,27 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from moderation.domain.callers import Communities
 
+CLOCK_SLACK = timedelta(minutes=1)
+
 
 def insert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can say what to do on a conflict."""
     return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def is_free(
+    leased_until: sa.ColumnElement[Any], now: object, latest: object
+) -> sa.ColumnElement[bool]:
+    """`latest` is where a new lease would end, plus the slack. A later one had a fast clock."""
+    return leased_until.is_(None) | (leased_until <= now) | (leased_until > latest)
+
+
+def clock(db: sa.Connection) -> datetime:
+    """The same for every process, whichever host it runs on."""
+    if db.dialect.name == "sqlite":
+        return datetime.now(UTC)
+    now: datetime = db.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+    return now.astimezone(UTC)
 
 
 def within(table: sa.Table, communities: Communities) -> sa.ColumnElement[bool]:

@@ -101,16 +101,19 @@ class Database:
 
         Returns whether it is empty now. Writers wait for a moment at most.
         """
-        if not self.file:
-            return True
         try:
-            with closing(sqlite3.connect(self.file, timeout=_CHECKPOINT_SECONDS)) as db:
+            with closing(sqlite3.connect(str(self.file), timeout=_CHECKPOINT_SECONDS)) as db:
                 db.execute("PRAGMA wal_checkpoint(PASSIVE)").close()  # the bulk, with no lock
                 with self._one_writer:
                     [(busy, *_)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         except sqlite3.Error as error:
             raise StoreError(f"the database cannot be used: {error}") from None
         return not busy
+
+    def rewrite(self) -> None:
+        """SQLite's file, with nothing in it but its rows. Writers wait until it is done."""
+        with self._one_writer, self.reading() as db:
+            db.exec_driver_sql("VACUUM")
 
     def expire_copies(self) -> None:
         if self.file:

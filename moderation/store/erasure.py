@@ -11,15 +11,20 @@ from moderation.domain.review.cases import CaseStatus
 from moderation.store.clauses import within
 from moderation.store.review.cases import erase_from_cases
 from moderation.store.schema import HAS_TEXT, cases, precedents, revisions, verdicts
+from moderation.store.scrub import note_erasure
+from moderation.store.submit.marks import mark_of
 
 _AT_ONCE = 500
 _NOT_ERASED = revisions.c.status != PostStatus.ERASED
 
 
-def by_author(db: sa.Connection, author: str, communities: Communities) -> Sequence[int]:
-    query = sa.select(revisions.c.id).where(revisions.c.author == author)
-    kept = query.where(within(revisions, communities), _NOT_ERASED)
-    return db.scalars(kept).all()
+def by_author(db: sa.Connection, author: str, communities: Communities) -> dict[str, list[int]]:
+    """Those that still have their text, by community."""
+    query = sa.select(*revisions.c["community", "id"]).where(revisions.c.author == author)
+    found: dict[str, list[int]] = {}
+    for row in db.execute(query.where(within(revisions, communities), _NOT_ERASED)):
+        found.setdefault(row.community, []).append(row.id)
+    return found
 
 
 def older_than(db: sa.Connection, moment: datetime, limit: int) -> Sequence[int]:
@@ -30,24 +35,34 @@ def older_than(db: sa.Connection, moment: datetime, limit: int) -> Sequence[int]
     return db.scalars(query.order_by(revisions.c.received_at).limit(limit)).all()
 
 
-def catch_up(copy: sa.Connection, source: sa.Connection) -> None:
-    """Erase from a copy what has been erased from its source since the copying began."""
+def catch_up(copy: sa.Connection, source: sa.Connection) -> bool:
+    """Erase from a copy what has been erased from its source since, and say if there was any."""
     erased = sa.select(revisions.c.id).where(revisions.c.status == PostStatus.ERASED)
     count = erased.with_only_columns(sa.func.count(revisions.c.id))
     if copy.scalar(count) == source.scalar(count):
-        return
+        return False
     with source.execute(erased, execution_options={"yield_per": _AT_ONCE}) as rows:
         for ids in rows.scalars().partitions(_AT_ONCE):
-            kept = sa.select(revisions.c.id).where(revisions.c.id.in_(ids), _NOT_ERASED)
-            erase(copy, copy.scalars(kept).all())
+            erase(copy, ids)
+    return True
 
 
-def erase(db: sa.Connection, ids: Sequence[int]) -> None:
+def erase(db: sa.Connection, ids: Sequence[int]) -> int:
+    """Returns how many still had their text."""
+    kept = sa.select(*revisions.c["id", "text"]).where(revisions.c.id.in_(ids), _NOT_ERASED)
+    marks = {row.id: mark_of(row.text) for row in db.execute(kept.order_by(revisions.c.id))}
+    if not (ids := list(marks)):
+        return 0
     # First, so that a worker which holds one has either stored its verdict or never will.
     gone = {"text": "", "search_key": "", "status": PostStatus.ERASED, "leased_until": None}
     gone |= {"author_name": None, "metadata": None}
-    db.execute(revisions.update().where(revisions.c.id.in_(ids)).values(gone))
+    db.execute(
+        revisions.update().where(revisions.c.id == sa.bindparam("erased")).values(gone),
+        [{"erased": each, "erased_mark": mark} for each, mark in marks.items()],
+    )
     quoted = {"restored": "", "poll": None, "votes": (), "spans": (), "denied_phrases": ()}
     db.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))
     erase_from_cases(db, ids)  # it waits for a decision under way, which would leave a precedent
     db.execute(precedents.delete().where(precedents.c.revision_id.in_(ids)))
+    note_erasure(db)
+    return len(ids)

@@ -112,6 +112,8 @@ revisions = sa.Table(
     sa.Column("exempt", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("is_name", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("search_key", sa.Text, nullable=False, server_default=""),  # see text/search.py
+    sa.Column("sender", sa.Text, nullable=False, server_default=""),  # a key, connection or inlet
+    sa.Column("erased_mark", sa.Text),  # see submit/marks.py
     sa.UniqueConstraint("post_id", "number"),
 )
 sa.Index("ix_revisions_channel", *revisions.c["community", "channel", "id"])
@@ -119,7 +121,7 @@ sa.Index("ix_revisions_author", *revisions.c["author", "community", "id"])
 # Written out, because neither database uses a partial index for a bound parameter.
 IS_PENDING = sa.text("status = 'pending'")
 HAS_TEXT = sa.text("status IN ('judged', 'failed')")
-sa.Index("ix_revisions_waiting", *revisions.c["community", "id"], **_only(IS_PENDING))
+sa.Index("ix_revisions_waiting", *revisions.c["sender", "community", "id"], **_only(IS_PENDING))
 sa.Index("ix_revisions_kept", revisions.c.received_at, **_only(HAS_TEXT))
 
 verdicts = sa.Table(

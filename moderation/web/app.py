@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from moderation.detect.moderator import Moderator
-from moderation.service.erase import erase_expired
+from moderation.service.erase import tidy
 from moderation.service.policy.live import LivePolicy
 from moderation.service.submit.intake import Intake
 from moderation.service.submit.limits import RateLimiter
@@ -26,7 +26,7 @@ from moderation.worker.background import in_background
 from moderation.worker.connections import PlatformConnection, connected
 from moderation.worker.runner import running
 
-_RETENTION_SWEEP_SECONDS = 60
+_TIDY_SECONDS = 60
 
 
 def create_app(settings: Settings, database: Database, moderator: Moderator) -> FastAPI:
@@ -45,9 +45,8 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
         async with AsyncExitStack() as stack:
             wake = stack.enter_context(in_background(settings, database, live))
             intake = Intake(database, settings, wake)
-            if days := settings.retention_days:
-                expire = partial(erase_expired, database, days)
-                stack.enter_context(running(expire, _RETENTION_SWEEP_SECONDS))
+            tidying = partial(tidy, database, settings.retention_days)
+            stack.enter_context(running(tidying, _TIDY_SECONDS))
             if inlet:
                 stack.enter_context(inlet.open(intake))
             await stack.enter_async_context(connected(connections, live, intake))

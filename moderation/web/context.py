@@ -1,5 +1,6 @@
 """What a route is given: the running service, and a caller with the right role."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -42,12 +43,13 @@ class AppState:
         return Batcher(lambda sessions: [signed_in(self.database, each) for each in sessions])
 
     @cached_property
-    def submit(self) -> Batcher[tuple[Grant, Submission], str]:
-        return Batcher(self.intake.submit_each)
+    def submitters(self) -> Mapping[int, Batcher[tuple[Grant, Submission], str]]:
+        """By the key's id, as are the waiters, so that no key's flood stands before another."""
+        return defaultdict(partial(Batcher, self.intake.submit_each))
 
     @cached_property
-    def waiter(self) -> Waiter:
-        return Waiter(self.database, self.live, self.settings)
+    def waiters(self) -> Mapping[int, Waiter]:
+        return defaultdict(partial(Waiter, self.database, self.live, self.settings))
 
     def count_texts(self, caller: Caller, texts: Sized) -> None:
         """The request itself has counted as the first."""

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import entry_points
 from typing import Any
 
-from moderation.domain.callers import Grant, Role
+from moderation.domain.callers import Source
 from moderation.domain.deliveries import Task
 from moderation.domain.errors import ConfigError, InputError, ModerationError, cause_of
 from moderation.domain.platforms import (
@@ -88,6 +88,7 @@ class PlatformConnection:
         self._database = database
         # A check that has waited too long for one of these is dropped before it starts.
         self._checks = ThreadPoolExecutor(2)
+        self._storing = asyncio.Semaphore(2)  # or its flood would take the others' threads
         self._intake: Intake  # these two from the start on
         self._live: LivePolicy
 
@@ -127,7 +128,9 @@ class PlatformConnection:
         readable = [each for each in messages if each.text.strip()]
         self.unread += len(messages) - len(readable)
         if posts := [post for each in readable for post in self._posts(each)]:
-            await asyncio.to_thread(self._intake.submit, Grant(role=Role.PLATFORM), posts)
+            source = Source(name=f"connection {self.name}")
+            async with self._storing:
+                await asyncio.to_thread(self._intake.submit, source, posts)
 
     async def refuses(self, message: Message) -> bool:
         if not (self._settings.connections[self.name].enforce and message.text.strip()):

@@ -13,7 +13,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from moderation.domain.bodies import NewPost
-from moderation.domain.callers import Grant, Role
+from moderation.domain.callers import Source
 from moderation.domain.errors import BacklogFullError, ConfigError, cause_of
 from moderation.domain.posts import Submission
 from moderation.domain.validation import describe_errors
@@ -24,7 +24,7 @@ from moderation.worker.inlet_queues import Done, Queues, opened
 
 _LONGEST_MESSAGE = 1 << 20
 _IDLE_SECONDS = 0.05
-_SENDER = Grant(role=Role.PLATFORM)
+_SENDER = Source(name="inlet")
 
 logger = logging.getLogger(__name__)
 

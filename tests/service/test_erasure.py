@@ -36,7 +36,9 @@ def test_an_authors_texts_go_and_the_trail_stays(settings, database, lenient, ho
         answer = client.post("/v1/authors/erase", json=ann, headers=bearer(database, "admin"))
         acts.sign_in_as_admin(client, database)
         page = client.get(f"/console/cases/{acts.revision_id(database, edited)}").text
-    assert answer.json() == {"erased": 3}
+    left = answer.json().pop("left")
+    assert answer.json() == {"erased": 3, "elsewhere": {"other": 1}, "left": left}
+    assert ["PostgreSQL" in each for each in left] == ([True] if settings.database_url else [])
     assert "Its text has been erased." in page
     after = read(database, edited)
     assert (after.status, after.text, after.decision) == ("erased", "", before.decision)
@@ -46,7 +48,8 @@ def test_an_authors_texts_go_and_the_trail_stays(settings, database, lenient, ho
     assert (list(reviewed_rows(database, None)), count(database, schema.precedents)) == ([], 0)
     entries = listings.audit_page(database, admin, None)
     assert trail.items() < entries.items()
-    assert ("erase", "ann") in [(entry.event, entry.detail) for entry in entries.values()]
+    erasures = [(e.detail, e.community, e.facts) for e in entries.values() if e.event == "erase"]
+    assert erasures == [("ann", "games", {"texts": 3})]
     with database.reading() as db:
         for table in schema.metadata.sorted_tables:
             assert SECRET not in str(db.execute(table.select()).all())
@@ -64,9 +67,44 @@ def test_a_worker_that_holds_the_text_does_not_bring_it_back(database, lenient):
 def test_the_command_erases_in_one_community_or_all(database, run):
     for community in ("", "a", "b", "c"):
         send(database, HARMLESS, author="ann", community=community)
-    assert run("erase", "ann") == run("erase", "ann", "--community", "a") == "Texts erased: 1.\n"
-    assert "--community" in run("erase", "ann")
+    assert run("erase", "ann", "--community", "a").startswith("Texts erased: 1.\n")
+    assert "Not erased: 1 in the community b." in run("erase", "ann")
     assert run("erase", "ann", "--all-communities") == "Texts erased: 2.\n"
+    assert run("erase", "ann") == "Texts erased: 0.\n"
+    entries = listings.audit_page(database, caller(database, "root", "admin"), None).values()
+    assert [each.facts["texts"] for each in entries if each.event == "erase"] == [0, 1, 1, 1, 1]
+
+
+def test_a_confined_admin_learns_nothing_of_other_communities(database, lenient, settings):
+    for community in "abc":
+        send(database, HARMLESS, author="ann", community=community)
+    with serving(settings, database, lenient) as client:
+        asked, key = {"author": "ann", "community": "a"}, bearer(database, "admin", "a", "b")
+        answer = client.post("/v1/authors/erase", json=asked, headers=key).json()
+    assert (answer["erased"], answer["elsewhere"]) == (1, {"b": 1})
+
+
+def test_an_erased_text_stays_erased_and_a_new_one_is_judged(database, lenient):
+    post = {"external_id": "1", "author": "ann"}
+    for text in (SECRET, f"{SECRET}!"):
+        [post_id] = send(database, text, **post)
+    erase_author(database, "ann", None)
+    for text in (SECRET, f"{SECRET}!"):
+        assert send(database, text, **post) == [post_id]
+    assert (read(database, post_id).status, read(database, post_id).revision) == ("erased", 2)
+    send(database, INSULT, **post)
+    drain(database, lenient)
+    assert read(database, post_id).verdict.action == "review"
+
+
+@pytest.mark.parametrize("later", [SECRET, f"{SECRET}!"])
+def test_an_author_who_is_first_named_later_has_the_whole_post(database, later):
+    [post_id] = send(database, SECRET, external_id="1")
+    send(database, later, external_id="1", author="ann")
+    send(database, later, external_id="1", author="bob")
+    erase_author(database, "ann", None)
+    post = read(database, post_id)
+    assert (post.author, {each.text for each in (post, *post.earlier)}) == ("ann", {""})
 
 
 def test_old_texts_expire_unless_a_moderator_is_still_to_see_them(database, lenient):

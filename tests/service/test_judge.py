@@ -19,7 +19,9 @@ from tests.support.samples import HARMLESS, INSULT
 def lease_and_die(database, seconds):
     now = datetime.now(UTC)
     with database.writing() as db:
-        return judge_queue.lease(db, 100, now, now + timedelta(seconds=seconds))
+        return judge_queue.lease(
+            db, 100, now, now + timedelta(seconds=seconds), judge_queue.Turns()
+        )
 
 
 def test_a_verdict_reads_back_as_it_was_made(database, lenient):
@@ -104,7 +106,7 @@ def test_a_post_that_kills_its_workers_goes_to_review(database, lenient):
 
 def test_a_lease_holds_until_it_runs_out(database, lenient):
     [held] = send(database, HARMLESS)
-    lease_and_die(database, seconds=600)
+    lease_and_die(database, seconds=60)
     [lapsed] = send(database, HARMLESS)
     lease_and_die(database, seconds=0)
     drain(database, lenient)

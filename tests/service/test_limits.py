@@ -3,12 +3,13 @@
 import asyncio
 from collections import Counter
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
-from moderation.domain.callers import Grant, Role
-from moderation.domain.errors import ForbiddenError
+from moderation.domain.callers import Grant, Role, Source
+from moderation.domain.errors import BacklogFullError, ForbiddenError
 from moderation.domain.policy import Policy
 from moderation.domain.posts import Submission
 from moderation.service.judge.batch import Judge
@@ -17,8 +18,9 @@ from moderation.service.submit import limits
 from moderation.service.submit.intake import Intake
 from moderation.settings import Settings
 from moderation.store import schema
+from moderation.store.judge import judge_queue
 from moderation.web.batcher import Batcher
-from tests.support.acts import ANYWHERE, bearer, count, drain, read, send, watched
+from tests.support.acts import ANYWHERE, bearer, caller, count, drain, read, send, watched
 from tests.support.samples import HARMLESS, INSULT
 from tests.support.servers import free_port
 from tests.support.stand_in import serving
@@ -55,6 +57,41 @@ def test_two_floods_share_the_workers(database, lenient):
     batches = []
     drain(database, watched(lenient, batches.append), batch_size=10)
     assert Counter(text[0] for batch in batches[:10] for text in batch) == {"a": 50, "b": 50}
+
+
+def test_a_sender_that_invents_communities_still_has_one_turn(database, lenient):
+    intake = Intake(database, Settings(), lambda: None)
+    flood = [Submission(text=f"flood {n}", community=f"c{n:03}") for n in range(200)]
+    intake.submit(caller(database, "loud", "platform"), flood)
+    intake.submit(caller(database, "quiet", "platform"), [Submission(text="key", community="z")])
+    intake.submit(Source(name="connection a"), [Submission(text="hook", community="z")])
+    batches = []
+    drain(database, watched(lenient, batches.append), batch_size=10)
+    assert {"key", "hook"} < {text for batch in batches[:3] for text in batch}
+    assert sum(map(len, batches)) == 202
+
+
+@pytest.mark.parametrize("recount_seconds", [-1, 3600])
+def test_a_sender_leaves_room_whatever_communities_it_names(database, monkeypatch, recount_seconds):
+    monkeypatch.setattr(limits, "_RECOUNT_SECONDS", recount_seconds)
+    intake = Intake(database, Settings(queue={"backlog": 100}), lambda: None)
+    loud, quiet = Source(name="connection loud"), Source(name="connection quiet")
+    intake.submit(loud, [Submission(text=HARMLESS, community="theirs")] * 45)
+    intake.submit(loud, [Submission(text=HARMLESS, community=str(n)) for n in range(45)])
+    with pytest.raises(BacklogFullError):
+        intake.submit(loud, [Submission(text=HARMLESS, community="new")])
+    assert intake.submit(quiet, [Submission(text=HARMLESS, community="theirs")])
+
+
+def test_a_lease_from_a_fast_clock_holds_nothing_up(database, lenient):
+    held, freed = send(database, HARMLESS, INSULT)
+    with database.writing() as db:
+        for seconds in (0, 3600):
+            now = datetime.now(UTC) + timedelta(seconds=seconds)
+            post_id = freed if seconds else held
+            judge_queue.lease_posts(db, [post_id], 1, now + timedelta(seconds=30))
+    drain(database, lenient)
+    assert [read(database, each).status for each in (held, freed)] == ["pending", "judged"]
 
 
 def test_copies_meet_the_model_once_and_each_gets_its_verdict(database, lenient):
@@ -117,7 +154,7 @@ def test_requests_share_a_transaction_and_not_a_refusal(database):
 
     async def at_once():
         sent = enumerate([ANYWHERE, outsider, ANYWHERE])
-        calls = (submit((caller, Submission(text=str(n)))) for n, caller in sent)
+        calls = (submit((grant, Submission(text=str(n)))) for n, grant in sent)
         return await asyncio.gather(*calls, return_exceptions=True)
 
     first, refused, last = asyncio.run(at_once())

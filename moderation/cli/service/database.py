@@ -1,10 +1,12 @@
-"""`moderation migrate`, `backup`, `restore` and `erase`, and the database for other commands."""
+"""The commands that look after the database, and the way that others open it."""
 
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from moderation.domain.errors import InputError
 
 if TYPE_CHECKING:
     from moderation.store.database import Database
@@ -53,11 +55,34 @@ def erase(
     ] = False,
 ) -> None:
     """Erase an author's texts for good. Verdicts, decisions and the audit log stay."""
+    from moderation.cli.display import printable
     from moderation.domain.posts import storable
     from moderation.service.erase import erase_author
 
     communities = None if all_communities else (storable(community),)
     with opened_database() as database:
-        erased = erase_author(database, storable(author), communities)
-    hint = "" if erased or all_communities else " Is --community right?"
-    typer.echo(f"Texts erased: {erased:,}.{hint}")
+        done = erase_author(database, storable(author), communities)
+    typer.echo(f"Texts erased: {done.erased:,}.")
+    for name, texts in done.elsewhere.items():
+        place = f"the community {printable(name)}" if name else "no community"
+        typer.echo(f"Not erased: {texts:,} in {place}. Name its --community, or --all-communities.")
+    _show_left(done.left)
+
+
+def compact() -> None:
+    """Rewrite SQLite's file, to clear all traces of erased texts. New posts wait meanwhile."""
+    from moderation.store.scrub import scrub
+
+    with opened_database() as database:
+        if not database.file:
+            raise InputError("this is for SQLite; in PostgreSQL, run VACUUM FULL")
+        left = scrub(database, at_any_size=True)
+    _show_left(left)
+    if left:
+        raise typer.Exit(1)
+    typer.echo("The database's files hold no erased text.")
+
+
+def _show_left(places: list[str]) -> None:
+    for place in places:
+        typer.echo(f"Left: {place}.")

@@ -39,6 +39,7 @@ class Facts(TypedDict, total=False):
     kind: str  # a key or a user
     role: str
     communities: list[str]
+    texts: int  # that were erased
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -145,14 +145,13 @@ class Dispatcher:
         return replace(delivery, due_at=datetime.now(UTC) + wait), pause
 
     def _lease(self, tasks: Sequence[Task]) -> Delivery | None:
-        now = datetime.now(UTC)
+        now, lease = datetime.now(UTC), timedelta(seconds=self.settings.queue.lease_seconds)
         # Mostly nothing is due, and asking should not take SQLite's one write lock.
         with self.database.reading() as db:
-            if outbox.next_due(db, self.name, tasks, now) is None:
+            if outbox.next_due(db, self.name, tasks, now, now + lease) is None:
                 return None
         with self.database.writing() as db:
-            if delivery := outbox.next_due(db, self.name, tasks, now, lock=True):
-                lease = timedelta(seconds=self.settings.queue.lease_seconds)
+            if delivery := outbox.next_due(db, self.name, tasks, now, now + lease, lock=True):
                 outbox.lease(db, delivery, datetime.now(UTC) + lease)
         return delivery
 

@@ -16,6 +16,7 @@ from moderation.service.judge.steps import conclude, decide_each
 from moderation.service.models.live import ActiveModels
 from moderation.service.review.consequences import follow_verdicts
 from moderation.settings import Settings
+from moderation.store.clauses import clock
 from moderation.store.database import Database
 from moderation.store.judge import judge_queue
 from moderation.store.models import shadow
@@ -36,7 +37,7 @@ class Judge:
         self._database = database
         self._current = current
         self._settings = settings
-        self._served: str | None = None
+        self._turns = judge_queue.Turns()
         self._recent: RecentFindings | None = None
 
     def batch(
@@ -74,12 +75,11 @@ class Judge:
         """One whose attempts are spent goes to review at once."""
         queue = self._settings.queue
         with self._database.writing() as db:
-            now = datetime.now(UTC)
+            now = clock(db)
             until = now + timedelta(seconds=queue.lease_seconds)
             if only:
                 return judge_queue.lease_posts(db, only, queue.batch_size, until)
-            lease = judge_queue.lease(db, queue.batch_size, now, until, self._served)
-            self._served = lease.served if lease else None
+            lease = judge_queue.lease(db, queue.batch_size, now, until, self._turns)
             if lease and lease.attempt > queue.attempts:
                 ids = [post.id for post in lease.revisions]
                 logger.error("giving up on revisions %s; they go to review", ids)

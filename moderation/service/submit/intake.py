@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import cache
 
 from moderation.domain.callers import Grant
 from moderation.domain.errors import ForbiddenError, TooSoonError
@@ -10,6 +11,7 @@ from moderation.service.submit.limits import Backlog
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.store.submit.posts import add_posts
+from moderation.text.search import search_key
 
 
 class Intake:
@@ -23,28 +25,32 @@ class Intake:
     def submit(self, caller: Grant, posts: Sequence[Submission]) -> list[str]:
         """All of them, or none."""
         self._admit(caller, posts)
-        return self._store(posts)
+        return self._store(caller, posts)
 
     def submit_each(self, sent: Sequence[tuple[Grant, Submission]]) -> list[str | Exception]:
-        """Several callers' posts in one transaction. Each gets its id, or its own refusal."""
+        """One key's requests in one transaction. Each gets its id, or its own refusal."""
         refused: dict[int, Exception] = {}
         for place, (caller, post) in enumerate(sent):
             try:
                 self._admit(caller, [post])
             except (ForbiddenError, TooSoonError) as refusal:
                 refused[place] = refusal
-        ids = iter(self._store([post for at, (_, post) in enumerate(sent) if at not in refused]))
+        admitted = [post for place, (_, post) in enumerate(sent) if place not in refused]
+        ids = iter(self._store(sent[0][0], admitted))
         return [refused.get(place) or next(ids) for place in range(len(sent))]
 
     def _admit(self, caller: Grant, posts: Sequence[Submission]) -> None:
         for post in posts:
             caller.require_sight(post.community)
-        self._backlog.admit(posts)
+        self._backlog.admit(caller.sender, posts)
 
-    def _store(self, posts: Sequence[Submission]) -> list[str]:
+    def _store(self, caller: Grant, posts: Sequence[Submission]) -> list[str]:
         if not posts:
             return []
+        key_of = cache(search_key)
+        for post in posts:
+            key_of(post.text)  # here, and not while other writers wait
         with self._database.writing() as db:
-            ids = add_posts(db, posts, datetime.now(UTC))
+            ids = add_posts(db, posts, datetime.now(UTC), caller.sender, key_of)
         self._wake()
         return ids

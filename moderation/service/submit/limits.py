@@ -1,4 +1,4 @@
-"""Say "later" to a key that sends too fast, and to a community that has too much waiting."""
+"""Say "later" to a key that sends too fast, and to a sender that has too much waiting."""
 
 import math
 import threading
@@ -14,6 +14,8 @@ from moderation.store.judge import judge_queue
 
 _RECOUNT_SECONDS = 2
 _RETRY_SECONDS = 5
+_SENDERS_SHARE = 9
+_MOST_LISTED = 1000
 
 
 class RateLimiter:
@@ -37,24 +39,38 @@ class RateLimiter:
 
 
 class Backlog:
-    """A community may fill only as much as stays free, so a flood leaves room for the others."""
+    """A flood leaves room for its sender's other communities, and for the other senders.
+
+    One sender's community may fill as much as stays free, and the sender nine times as much.
+    """
 
     def __init__(self, database: Database, most: int) -> None:
         self._database = database
         self._most = most
-        self._waiting: Counter[str] = Counter()
-        self._total = 0
+        self._by_sender: Counter[str] = Counter()
+        self._by_community: Counter[tuple[str, str]] = Counter()
         self._counted_at = -math.inf
         self._lock = threading.Lock()
 
-    def admit(self, posts: Sequence[Submission]) -> None:
+    def admit(self, sender: str, posts: Sequence[Submission]) -> None:
+        if not posts:
+            return
+        places = [(sender, post.community) for post in posts]
         with self._lock:
-            if posts and time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
-                with self._database.reading() as db:
-                    self._waiting = Counter(judge_queue.waiting_by_community(db))
-                self._total, self._counted_at = self._waiting.total(), time.monotonic()
-            if any(self._waiting[post.community] >= self._most - self._total for post in posts):
+            if time.monotonic() - self._counted_at > _RECOUNT_SECONDS:
+                self._recount()
+            free = self._most - self._by_sender.total()
+            fullest = max(self._by_community[place] for place in places)
+            if fullest >= free or self._by_sender[sender] >= _SENDERS_SHARE * free:
                 message = "too many posts are waiting to be judged; none of these was stored"
                 raise BacklogFullError(message, _RETRY_SECONDS)
-            self._waiting.update(post.community for post in posts)
-            self._total += len(posts)
+            self._by_community.update(places)
+            self._by_sender[sender] += len(posts)
+
+    def _recount(self) -> None:
+        # A sender can invent a community for each post, so the smallest are not listed.
+        least = self._most // _MOST_LISTED
+        with self._database.reading() as db:
+            self._by_sender = Counter(judge_queue.waiting_by_sender(db))
+            self._by_community = Counter(judge_queue.waiting_by_community(db, least))
+        self._counted_at = time.monotonic()

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.deliveries import Delivery, DeliveryStatus, Task
 from moderation.domain.posts import StoredRevision
-from moderation.store.clauses import insert, within
+from moderation.store.clauses import CLOCK_SLACK, insert, is_free, within
 from moderation.store.review.history import REVISION_COLUMNS, to_revision
 from moderation.store.schema import deliveries, revisions
 
@@ -62,13 +62,14 @@ def next_due(
     name: str,
     tasks: Sequence[Task],
     now: datetime,
+    until: datetime,
     *,
     lock: bool = False,
 ) -> Delivery | None:
     query = (
         _ROWS.where(deliveries.c.status == DeliveryStatus.PENDING, deliveries.c.connection == name)
         .where(deliveries.c.due_at <= now, deliveries.c.task.in_(tasks))
-        .where(sa.func.coalesce(deliveries.c.leased_until, now) <= now)
+        .where(is_free(deliveries.c.leased_until, now, until + CLOCK_SLACK))
         .order_by(deliveries.c.due_at)
         .limit(1)
     )

@@ -1,22 +1,25 @@
 """The queue of work: lease pending revisions, then settle them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from moderation.domain.posts import PostStatus, StoredRevision
+from moderation.store.clauses import CLOCK_SLACK, is_free
 from moderation.store.review.history import REVISION_COLUMNS, to_revision
 from moderation.store.schema import IS_PENDING, posts, revisions
 
 # Keeps a batch of long posts well inside its lease.
 _BATCH_CHARACTERS = 32_768
+_FREE = IS_PENDING, is_free(revisions.c.leased_until, sa.bindparam("now"), sa.bindparam("latest"))
+_FIRST_SENDER = sa.select(revisions.c.sender).where(*_FREE).order_by(revisions.c.sender).limit(1)
+_SENDER_AFTER = _FIRST_SENDER.where(revisions.c.sender > sa.bindparam("served"))
 _WAITING = (
     sa.select(*REVISION_COLUMNS, revisions.c.attempts)
-    .where(IS_PENDING)
-    .where(revisions.c.leased_until.is_(None) | (revisions.c.leased_until <= sa.bindparam("now")))
+    .where(*_FREE, revisions.c.sender == sa.bindparam("sender"))
     .order_by(*revisions.c["community", "id"])
     .limit(sa.bindparam("most"))
     .with_for_update(skip_locked=True, key_share=True)
@@ -39,22 +42,48 @@ class Lease:
     revisions: list[StoredRevision]
     attempt: int  # 1 the first time
     more: bool  # whether other work was left waiting
-    served: str | None  # the next lease starts with the community after this one
+
+
+@dataclass
+class Turns:
+    """Whom one judge has served last. Its next lease starts after them."""
+
+    sender: str = ""
+    communities: dict[str, str] = field(default_factory=dict)  # of the senders with work left
 
 
 def lease(
-    db: sa.Connection, limit: int, now: datetime, until: datetime, served: str | None = None
+    db: sa.Connection, limit: int, now: datetime, until: datetime, turns: Turns
 ) -> Lease | None:
-    """Take waiting revisions. Communities take turns, so that a flood holds up only its own.
+    """Take one sender's waiting revisions.
 
+    Senders take turns, and so do the communities of each, so that a flood holds up only its own.
     One that has been tried before is taken alone. The attempt is counted now, before inference,
     because a worker that dies cannot count it.
     """
+    times = {"now": now, "latest": until + CLOCK_SLACK}
+    sender = db.scalar(_SENDER_AFTER, {**times, "served": turns.sender})
+    if sender is None and (sender := db.scalar(_FIRST_SENDER, times)) is None:
+        return None
+    turns.sender, served = sender, turns.communities.pop(sender, None)
     waiting: list[sa.Row[*tuple[Any, ...]]] = []
     for query in [_WAITING] if served is None else [_WAITING_AFTER, _WAITING_UP_TO]:
         if wanted := limit + 1 - len(waiting):
-            waiting += db.execute(query, {"now": now, "most": wanted, "served": served})
-    return _take(db, waiting, limit, until, served)
+            waiting += db.execute(
+                query, {**times, "sender": sender, "most": wanted, "served": served}
+            )
+    if (taken := _take(db, waiting, limit, until)) is None:
+        return None
+    if not taken.more:
+        return replace(taken, more=db.scalar(_FIRST_SENDER, times) is not None)
+    if taken.attempt == 1:
+        # A community that got only the end of this batch has the start of the next.
+        communities = [each.community for each in taken.revisions]
+        whole = [each for each in communities if each != waiting[len(communities)].community]
+        served = (whole or communities)[-1]
+    if served is not None:
+        turns.communities[sender] = served
+    return taken
 
 
 def lease_posts(
@@ -62,15 +91,11 @@ def lease_posts(
 ) -> Lease | None:
     """Take these posts out of turn, unless a worker has tried them."""
     waiting = db.execute(_UNTRIED, {"posts": post_ids, "most": limit + 1}).all()
-    return _take(db, waiting, limit, until, None)
+    return _take(db, waiting, limit, until)
 
 
 def _take(
-    db: sa.Connection,
-    waiting: Sequence[sa.Row[*tuple[Any, ...]]],
-    limit: int,
-    until: datetime,
-    served: str | None,
+    db: sa.Connection, waiting: Sequence[sa.Row[*tuple[Any, ...]]], limit: int, until: datetime
 ) -> Lease | None:
     if not waiting:
         return None
@@ -86,19 +111,20 @@ def _take(
         .where(revisions.c.id.in_([each.id for each in taken]))
         .values(attempts=first.attempts + 1, leased_until=until)
     )
-    left = waiting[len(taken) :]
-    if not left:
-        served = None
-    elif not first.attempts:
-        # A community that got only the end of this batch has the start of the next.
-        whole = [each.community for each in taken if each.community != left[0].community]
-        served = whole[-1] if whole else first.community
-    return Lease(revisions=taken, attempt=first.attempts + 1, more=bool(left), served=served)
+    return Lease(revisions=taken, attempt=first.attempts + 1, more=len(waiting) > len(taken))
 
 
-def waiting_by_community(db: sa.Connection) -> dict[str, int]:
-    query = sa.select(revisions.c.community, sa.func.count()).where(IS_PENDING)
-    return dict(db.execute(query.group_by(revisions.c.community)).all())
+def waiting_by_sender(db: sa.Connection) -> dict[str, int]:
+    query = sa.select(revisions.c.sender, sa.func.count()).where(IS_PENDING)
+    return dict(db.execute(query.group_by(revisions.c.sender)).all())
+
+
+def waiting_by_community(db: sa.Connection, least: int) -> dict[tuple[str, str], int]:
+    """Each sender's, where they are at least so many."""
+    place = revisions.c["sender", "community"]
+    query = sa.select(*place, sa.func.count()).where(IS_PENDING).group_by(*place)
+    found = db.execute(query.having(sa.func.count() >= least))
+    return {(row.sender, row.community): row[-1] for row in found}
 
 
 def still_waiting(db: sa.Connection, post_ids: Sequence[str]) -> set[str]:

@@ -1,6 +1,6 @@
 """Store posts and their edits."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from moderation.domain.posts import PostStatus, Submission
 from moderation.store.clauses import insert
 from moderation.store.schema import NOTABLE, cases, posts, revisions
 from moderation.store.submit.ids import id_of
+from moderation.store.submit.marks import was_erased
 from moderation.store.submit.names import new_names
 from moderation.store.submit.origins import without_outdated
 from moderation.text.search import search_key
@@ -28,9 +29,16 @@ class _Latest(NamedTuple):
     author: str | None
     metadata: dict[str, Any] | None
     sent_at: datetime
+    status: PostStatus = PostStatus.PENDING
 
 
-def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> list[str]:
+def add_posts(
+    db: sa.Connection,
+    batch: Sequence[Submission],
+    now: datetime,
+    sender: str = "",
+    key_of: Callable[[str], str] = search_key,
+) -> list[str]:
     """The posts' ids. A text that repeats a post's latest one adds nothing; another is an edit."""
     ids = [id_of(post) for post in batch]
     current = without_outdated(db, list(zip(ids, batch, strict=True)))
@@ -40,7 +48,10 @@ def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> 
     added, edited = [], {}
     for post_id, post in current:
         last = latest.get(post_id)
-        if last and last.text == post.text:
+        if last and last.author is None and post.author is not None:
+            last = latest[post_id] = last._replace(author=post.author)
+            _name_author(db, post_id, post.author)
+        if last and _repeats(db, post_id, post, last):
             if post.sent_at and post.sent_at > last.sent_at:
                 latest[post_id] = last._replace(sent_at=post.sent_at)
                 db.execute(posts.update().where(posts.c.id == post_id), {"resent_at": post.sent_at})
@@ -51,14 +62,26 @@ def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> 
             if last:
                 edited[post_id] = new.number
     if added:
-        pending = {"received_at": now, "status": PostStatus.PENDING, "attempts": 0}
+        pending = {"received_at": now, "attempts": 0, "sender": sender}
         db.execute(
             revisions.insert(),
-            [row | pending | {"search_key": search_key(str(row["text"]))} for row in added],
+            [row | pending | {"search_key": key_of(str(row["text"]))} for row in added],
         )
     if edited:
         _note_edits(db, edited)
     return ids
+
+
+def _repeats(db: sa.Connection, post_id: str, post: Submission, last: _Latest) -> bool:
+    if last.status == PostStatus.ERASED:
+        return not post.text or was_erased(db, post_id, post.text)
+    return last.text == post.text
+
+
+def _name_author(db: sa.Connection, post_id: str, author: str) -> None:
+    """All of the post's texts are theirs, so that erasing the author finds them."""
+    db.execute(posts.update().where(posts.c.id == post_id).values(author=author))
+    db.execute(revisions.update().where(revisions.c.post_id == post_id).values(author=author))
 
 
 def _revised(last: _Latest | None, post: Submission, now: datetime) -> _Latest:
@@ -112,13 +135,13 @@ def _lock_latest(db: sa.Connection, ids: list[str]) -> dict[str, _Latest]:
     lock_posts(db, ids)
     query = (
         sa.select(*revisions.c["post_id", "number", "text", "author", "metadata", "sent_at"])
-        .add_columns(posts.c.resent_at)
+        .add_columns(posts.c.resent_at, revisions.c.status)
         .join(posts)
         .where(posts.c.id.in_(ids), revisions.c.number == posts.c.latest_revision)
     )
     return {
-        post_id: _Latest(number, text, author, metadata, max(sent_at, resent_at or sent_at))
-        for post_id, number, text, author, metadata, sent_at, resent_at in db.execute(query)
+        post_id: _Latest(number, text, author, metadata, max(sent_at, resent_at or sent_at), status)
+        for post_id, number, text, author, metadata, sent_at, resent_at, status in db.execute(query)
     }
 
 

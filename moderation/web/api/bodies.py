@@ -45,10 +45,6 @@ class Erasure(Body, frozen=True):
     all_communities: bool = False
 
 
-class Erased(BaseModel):
-    erased: int  # texts: each edit counts
-
-
 class Accepted(BaseModel):
     id: str
 

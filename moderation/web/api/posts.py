@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from moderation.domain.bodies import Name, NewPost
 from moderation.domain.posts import Post, storable
-from moderation.service.erase import erase_author
+from moderation.service.erase import Erased, erase_author
 from moderation.service.look_up import look_up, look_up_sent
 from moderation.web.api import bodies
 from moderation.web.context import AsAdmin, AsAnyone, AsPlatform, Service
@@ -25,8 +25,10 @@ async def submit_post(
     post: NewPost, service: Service, caller: AsPlatform, wait: bool = False
 ) -> bodies.Accepted | Response:
     """Store a post to be judged. Its `external_id` with another text is an edit."""
-    post_id = await service.submit((caller, post.submission()))
-    if wait and (judged := await service.waiter.verdict(caller, post_id, len(post.text))):
+    post_id = await service.submitters[caller.id]((caller, post.submission()))
+    if wait and (
+        judged := await service.waiters[caller.id].verdict(caller, post_id, len(post.text))
+    ):
         return Response(_POST.dump_json(judged), media_type="application/json")
     return bodies.Accepted(id=post_id)
 
@@ -57,12 +59,10 @@ def read_post(post_id: str, service: Service, caller: AsAnyone) -> Post:
 
 
 @router.post("/v1/authors/erase", tags=["posts"])
-def erase_texts(body: bodies.Erasure, service: Service, admin: AsAdmin) -> bodies.Erased:
+def erase_texts(body: bodies.Erasure, service: Service, admin: AsAdmin) -> Erased:
     """Erase all that an author has written in a community. Verdicts and the audit log stay."""
     community = body.community or ""
     if not body.all_communities:
         admin.require_sight(community)
     communities = admin.communities if body.all_communities else (community,)
-    return bodies.Erased(
-        erased=erase_author(service.database, body.author, communities, admin.name)
-    )
+    return erase_author(service.database, body.author, communities, admin.name, admin.communities)
