@@ -1,5 +1,7 @@
 """A decision carries over to later copies of the post."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 import sqlalchemy as sa
 
@@ -109,3 +111,31 @@ def test_fingerprints_stay_as_they_are_stored():
     assert sound("H3llo, 世界 2024!") == "henosijie"
     assert fingerprint("hello", "games") == 5352008143832053824
     assert near_fingerprints("hello there", "games")[0] == -9160393031642501927
+
+
+def test_a_short_text_that_only_sounds_like_a_removed_one_is_no_copy(database, judged, moderator):
+    blind = moderator.under(BLIND)
+    decide(reviewer(database, "mo"), database, judged("你妈", moderator=blind)[0].id, "remove")
+    later = judged("立马", "你媽！", moderator=blind)
+    assert [post.verdict.action for post in later] == ["allow", "review"]
+
+
+def test_a_removal_is_forgotten_after_a_month(database, judged, moderator):
+    blind = moderator.under(BLIND)
+    decide(reviewer(database, "mo"), database, judged(OFFER, moderator=blind)[0].id, "remove")
+    for days, action in ((29, "review"), (31, "allow")):
+        with database.writing() as db:
+            then = datetime.now(UTC) - timedelta(days=days)
+            db.execute(schema.decisions.update().values(decided_at=then))
+        assert judged(OFFER, moderator=blind)[0].verdict.action == action
+
+
+def test_a_held_copy_stops_citing_a_removal_that_is_undone(database, judged, moderator):
+    review, blind = reviewer(database, "mo"), moderator.under(BLIND)
+    originals = judged(CHINESE_OFFER, OFFER, moderator=blind)
+    for post in originals:
+        decide(review, database, post.id, "remove")
+    copies = judged(CHINESE_OFFER, OFFER, moderator=blind)
+    review.undo(revision_id(database, originals[1].id))
+    said = [read(database, copy.id).verdict.reasons for copy in copies]
+    assert [["taken back" in reason for reason in each] for each in said] == [[False], [True]]

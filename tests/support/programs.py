@@ -1,4 +1,4 @@
-"""The server programs that the tests start, fetched once from conda-forge into a cache folder."""
+"""The server programs that the tests start, fetched once from conda-forge into cache folders."""
 
 import asyncio
 import fcntl
@@ -9,26 +9,29 @@ from pathlib import Path
 import platformdirs
 import rattler
 
-PACKAGES = ["postgresql >=16", "redis-server >=7", "rabbitmq-server >=4", "docker-compose >=2"]
+PACKAGES = {
+    "servers": ["postgresql >=16", "redis-server >=7", "rabbitmq-server >=4", "docker-compose >=2"],
+    "nginx": ["nginx >=1.24", "openssl"],
+}
 # PostgreSQL refuses to run as root, and the user that we run it as cannot read root's home.
 AS_ROOT = os.geteuid() == 0
 
 
 @cache
-def programs() -> Path:
+def programs(group="servers") -> Path:
     folder = platformdirs.site_cache_path if AS_ROOT else platformdirs.user_cache_path
-    prefix = folder("moderation-test-servers")
+    prefix = folder(f"moderation-test-{group}")
     installed = prefix / "installed.txt"
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with prefix.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # the tests run in several processes
-        if not installed.exists() or installed.read_text() != repr(PACKAGES):
-            asyncio.run(_install(prefix))
-            installed.write_text(repr(PACKAGES))
+        if not installed.exists() or installed.read_text() != repr(PACKAGES[group]):
+            asyncio.run(_install(PACKAGES[group], prefix))
+            installed.write_text(repr(PACKAGES[group]))
     return prefix / "bin"
 
 
-async def _install(prefix):
+async def _install(packages, prefix):
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=machine)
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
     await rattler.install(records, prefix, show_progress=False)

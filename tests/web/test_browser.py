@@ -2,14 +2,13 @@
 
 import re
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from moderation import Category
-from tests.support.browser import chromium
+from tests.support.browser import click, enter, new_page, press, visit
 from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
 from tests.support.servers import MODERATION, eventually, free_port, judged, process, service
 
@@ -17,27 +16,7 @@ HTML = """</textarea></bdi>"'><img src=x onerror=alert(1)><script>alert(2)</scri
 HOSTILE = f"{HTML}\u202eevil Z{chr(0x301) * 40}{'W' * 60}"
 PASSWORD = HOSTILE
 PAGES = ["", "posts", "cases/1", "audit", "try", "dashboard", "policy", "connections", "people"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=30_000)
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser):
-    faults = []
-    with closing(browser.new_context(locale="en-GB")) as context:
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("console", lambda line: "Security Policy" in line.text and faults.append(line))
-        opened.on(
-            "dialog", lambda box: box.accept() if box.type == "confirm" else faults.append(box)
-        )
-        yield opened
-    assert not faults
+PAGES += ["password"]
 
 
 @pytest.fixture
@@ -53,20 +32,8 @@ def api(page):
 
 def join(page, link, name):
     page.goto(link)
-    page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(PASSWORD)
-    press(page, "Enter")
+    enter(page, name, PASSWORD)
     expect(page.locator("h1")).to_have_text("Queue")
-
-
-def press(page, key):
-    with page.expect_navigation():
-        page.keyboard.press(key)
-
-
-def visit(page, name):
-    with page.expect_navigation():
-        page.locator("nav").get_by_role("link", name=name).click()
 
 
 def post(api, text, **fields):
@@ -91,9 +58,7 @@ def test_a_moderator_signs_in_and_clears_the_queue_by_keyboard(page, api):
     sent = {each["text"]: each for each in (post(api, text) for text in texts)}
     page.locator(".menu summary").click()
     page.get_by_role("button", name="Sign out").click()
-    page.get_by_label("Name").fill(HTML)
-    page.get_by_label("Password").fill(PASSWORD)
-    press(page, "Enter")
+    enter(page, HTML, PASSWORD)
 
     def shown():
         start = page.locator(".post").first.inner_text()[:5]
@@ -165,7 +130,7 @@ def test_an_admin_backtests_tries_a_text_and_invites(page, api):
     page.get_by_label("reviews a day").fill("10")
     press(page, "Enter")
     expect(page.locator("#result")).to_contain_text(re.compile(r"allow\s+→\s+block\s+1"))
-    expect(page.locator("pre")).to_contain_text("abuse.review")
+    expect(page.locator("pre")).to_contain_text("abuse = { review")
 
     visit(page, "Try a text")
     page.get_by_label("Channel").fill(HOSTILE)
@@ -175,7 +140,7 @@ def test_an_admin_backtests_tries_a_text_and_invites(page, api):
     assert_intact(page)
 
     visit(page, "People")
-    page.get_by_label("Communities").first.fill(HOSTILE)
+    page.locator("#user [name=communities]").check()
     page.get_by_role("button", name="Invite a user").click()
     link = page.locator("#secret").inner_text()
     with page.expect_navigation():
@@ -216,3 +181,88 @@ def test_the_demo_has_cases_and_leaves_nothing_behind(page, home, monkeypatch):
         expect(page.get_by_text("wave of 3")).to_be_visible()
     assert not home.exists()
     assert not list(Path("temporary").glob("moderation-*"))
+
+
+def test_two_moderators_at_once(browser, page, api):
+    visit(page, "People")
+    click(page, "Invite a user")
+    link = page.locator("#secret").inner_text()
+    wave = [post(api, f"{INSULT}, {INSULT}, {name}", author=name) for name in ("ann", "bob", "cyd")]
+    single = post(api, HARMLESS)
+    api.post(f"/v1/posts/{single['id']}/report", json={"reason": "first"}).raise_for_status()
+    with new_page(browser) as other:
+        join(other, link, "mo")
+        page.goto(f"{api.base_url}/console/cases/1")
+        expect(page.locator(".wave output")).to_have_text("3")
+        press(other, "g")
+        expect(other.locator(".complaint")).to_contain_text("first")
+
+        other.keyboard.press("n")
+        other.keyboard.type("looks fine")
+        other.keyboard.press("Escape")
+        api.post(f"/v1/posts/{single['id']}/appeal", json={"reason": "second"}).raise_for_status()
+        press(other, "a")
+        expect(other.get_by_role("alert")).to_contain_text("changed since")
+        expect(other.locator(".complaint")).to_have_count(2)
+        press(other, "a")
+        assert decision(api, single)["note"] == "looks fine"
+        expect(other.get_by_role("status")).to_contain_text("Other moderators hold 3.")
+
+        other.goto(f"{api.base_url}/console/cases/2")
+        expect(other.get_by_role("status")).to_contain_text(f"{HTML} is working on this case")
+        expect(other.get_by_role("button", name="Remove")).to_have_count(0)
+
+        page.keyboard.press("x")
+        for name in ("bob", "cyd"):
+            page.locator(".wave label", has_text=name).locator("input").check()
+        press(page, "r")
+        expect(page.locator(".undo")).to_contain_text("You removed 2 posts")
+        expect(page.locator(".post").first).to_contain_text("ann")
+        assert [bool(decision(api, each)) for each in wave] == [False, True, True]
+
+
+def test_nothing_typed_or_ticked_is_lost_to_a_key_a_language_or_a_sign_in(page, api):
+    wave = [post(api, f"{INSULT}, {INSULT}, {name}", author=name) for name in ("ann", "bob", "cyd")]
+
+    def switch_to(language):
+        page.locator(".menu summary").click()
+        page.locator("[name=language]").select_option(language)
+        with page.expect_navigation():
+            page.locator("#preferences button").click()
+
+    visit(page, "Policy")
+    page.locator("textarea[name=text]").fill("# half a thought")
+    switch_to("zh")
+    expect(page.locator("h1")).to_have_text("策略")
+    expect(page.locator("textarea[name=text]")).to_have_value("# half a thought")
+
+    page.goto(f"{api.base_url}/console/cases/1")
+    innocent = page.locator(".wave label", has_text="bob").locator("input")
+    innocent.uncheck()
+    page.keyboard.press("Enter")
+    page.keyboard.press("2")
+    page.locator("textarea").fill(HOSTILE)
+    switch_to("en")
+    expect(page.locator("textarea")).to_have_value(HOSTILE)
+
+    with page.context.new_page() as tab:
+        tab.goto(page.url)
+        tab.locator(".menu summary").click()
+        click(tab, "Sign out")
+    press(page, "r")
+    expect(page.get_by_role("alert")).to_contain_text("out of date")
+    click(page, "Send it again")
+    switch_to("en")
+    enter(page, HTML, PASSWORD)
+    click(page, "Send it now")
+    made = [decision(api, each) for each in wave]
+    assert [each and (each["category"], each["note"]) for each in made] == [
+        ("hate", HOSTILE),
+        None,
+        ("hate", HOSTILE),
+    ]
+
+    with page.expect_response(re.compile("/preferences")):
+        page.keyboard.press("b")
+    visit(page, "Posts")
+    expect(page.locator(".excerpt").first).to_have_css("filter", re.compile("blur"))
