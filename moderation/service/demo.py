@@ -33,18 +33,21 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
         datetime.now(UTC),
         Review(database, caller, settings, moderator.categories, moderator.policy.strikes),
     )
-    sampling = Policy(sample=0.15)
+    sampling = moderator.under(Policy(sample=0.15))
+    # So that there is a wave to review, however sure the model is of it.
+    never = {"thresholds": {name: {"block": "never"} for name in moderator.categories}}
+    holding = moderator.under(Policy.model_validate(never))
 
-    def post(community: str, text: str, at: datetime, policy: Policy, **fields: Any) -> str:
+    def post(community: str, text: str, at: datetime, judging: Moderator, **fields: Any) -> str:
         own = samples[community]
         fields = {"author": rng.choice(own["authors"]), "channel": own["channel"], **fields}
         with database.writing() as db:
             [post_id] = add_posts(db, [Submission(text=text, community=community, **fields)], at)
             stored = history.latest_revision(db, post_id)
         assert stored
-        [judged] = judge(database, moderator, [stored])
+        [judged] = judge(database, judging, [stored])
         with database.writing() as db:
-            record(db, {stored: judged}, policy, at, settings)
+            record(db, {stored: judged}, judging.policy, at, settings)
         return post_id
 
     for days_ago in range(_DAYS - 1, 0, -1):
@@ -63,7 +66,8 @@ def fill_demo(database: Database, moderator: Moderator, settings: Settings) -> N
     for left, (community, each) in zip(range(len(today), 0, -1), today, strict=True):
         fields = {name: each[name] for name in ("author", "external_id") if name in each}
         at = now - timedelta(minutes=15 * left)
-        post_id = post(community, each["text"], at, moderator.policy, **fields)
+        judging = holding if each.get("held") else moderator
+        post_id = post(community, each["text"], at, judging, **fields)
         for kind in each.keys() & {CaseKind.REPORT, CaseKind.APPEAL}:
             complaint = Complaint(kind=CaseKind(kind), reason=each[kind])
             complain(database, caller, post_id, complaint, settings)
