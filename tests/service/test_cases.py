@@ -9,6 +9,7 @@ from moderation.domain.policy import Policy
 from moderation.domain.review.audit import AuditFilters
 from moderation.domain.review.cases import NO_CASE
 from moderation.domain.review.listings import Filters
+from moderation.lab.reviews import reviewed_rows
 from moderation.service.erase import erase_author
 from moderation.service.reports.dashboard import dashboard
 from moderation.service.review import listings
@@ -159,3 +160,15 @@ def test_an_erased_post_keeps_its_appeal_and_takes_no_more_words(database, lenie
             refused()
     [case] = iter(review.claim, None)
     assert (case.post_id, case.text, case.complaints[0].reason) == (appealed, "", "")
+
+
+def test_a_removal_for_what_was_reported_teaches_nothing_of_a_harmless_edit(database, lenient):
+    [post_id] = send(database, INSULT, external_id="1")
+    file(database, post_id, "report")
+    send(database, HARMLESS, external_id="1")
+    drain(database, lenient)
+    decide(reviewer(database, "mo"), database, post_id, "remove")
+    [later] = send(database, HARMLESS)
+    drain(database, lenient)
+    assert read(database, later).verdict.action == "allow"
+    assert list(reviewed_rows(database, None)) == []

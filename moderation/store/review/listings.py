@@ -7,7 +7,9 @@ import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
 from moderation.domain.posts import StoredRevision
+from moderation.domain.review.cases import Outcome
 from moderation.domain.review.listings import LISTED_CHARACTERS, Filters, ListedPost
+from moderation.domain.verdicts import Action
 from moderation.store.clauses import contains, within
 from moderation.store.review.history import WITH_OUTCOMES
 from moderation.store.schema import cases, decisions, posts, revisions, strikes, verdicts
@@ -91,11 +93,12 @@ def by_same_author(db: sa.Connection, of: StoredRevision, limit: int) -> list[Li
 
 
 def struck(db: sa.Connection, of: StoredRevision, since: datetime, limit: int) -> list[ListedPost]:
-    """The author's posts that count against them, newest first."""
+    """The texts for which the author's posts count against them, newest first."""
     theirs = sa.select(strikes.c.post_id).filter_by(author=of.author, community=of.community)
     latest = theirs.where(strikes.c.at > since).order_by(strikes.c.at.desc()).limit(limit)
-    query = _POSTS.where(revisions.c.post_id.in_(db.scalars(latest).all()), ~_OUTDATED)
-    return _listed(db, query.order_by(revisions.c.id.desc()))
+    against = (verdicts.c.action == Action.BLOCK) | (decisions.c.outcome == Outcome.REMOVE)
+    query = _POSTS.where(revisions.c.post_id.in_(db.scalars(latest).all()), against)
+    return _listed(db, query.order_by(revisions.c.id.desc()).limit(limit))
 
 
 def _named(db: sa.Connection, search: str) -> list[str]:

@@ -49,12 +49,13 @@ def allows_plain_http(settings: Settings) -> bool:
 
 def require_private_line(request: Request, settings: Settings) -> None:
     """A session over plain HTTP can be read on the way, so it takes the operator's word."""
-    if not (_is_https(request) or _is_local(_origin(request)) or allows_plain_http(settings)):
+    # Behind a proxy that rewrites the Host, a request with a hidden origin only looks local.
+    local = request.headers.get("origin") != "null" and _is_local(_origin(request))
+    if not (_is_https(request) or local or allows_plain_http(settings)):
         raise ForbiddenError(
             Message(
-                "signing in needs HTTPS. To allow plain HTTP on a network that you trust, "
-                "set `public_url` to %(address)s and restart the service",
-                address=_origin(request),
+                "signing in needs HTTPS. To allow plain HTTP on a network that you trust, set "
+                "`public_url` to the console's http:// address and restart the service"
             )
         )
 

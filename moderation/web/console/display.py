@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import regex
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Levenshtein
 
 from moderation.domain.verdicts import Span, SpanKind
 
@@ -36,11 +36,11 @@ def figure(number: float) -> str:
 def differences(text: str, original: str) -> Iterator[tuple[str, str]]:
     """The text in stretches, each "same", "added" or "missing". What is the same is cut short."""
     words, before = _WORD.findall(text), _WORD.findall(original)
-    for change in Indel.opcodes(before, words):
+    for change in Levenshtein.opcodes(before, words):
         stretch = "".join(words[change.dest_start : change.dest_end])
         if change.tag == "delete":
             yield "".join(before[change.src_start : change.src_end]), "missing"
-        elif change.tag == "insert":
+        elif change.tag != "equal":
             yield stretch, "added"
         elif len(stretch) > 3 * _CONTEXT:
             yield f"{stretch[:_CONTEXT]} … {stretch[-_CONTEXT:]}", "same"
