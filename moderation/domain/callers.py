@@ -1,6 +1,7 @@
 """Who is calling: a program with a key, or a user of the console."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from moderation.domain.errors import ForbiddenError
@@ -24,6 +25,11 @@ class CallerKind(StrEnum):
 class Grant:
     role: Role
     communities: Communities = None
+
+    @property
+    def sender(self) -> str:
+        """Whose turn and whose share of the backlog its posts take."""
+        return ""
 
     @property
     def only_community(self) -> str:
@@ -50,3 +56,30 @@ class Caller(Grant):
     id: int
     kind: CallerKind
     name: str
+
+    @property
+    def sender(self) -> str:
+        return f"key {self.id}"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Source(Grant):
+    """A connection or the inlet, which the configuration allows in without a key."""
+
+    role: Role = Role.PLATFORM
+    name: str
+
+    @property
+    def sender(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Invitation:
+    """A link that has not been used."""
+
+    id: str  # its token's hash, which opens nothing
+    grant: Grant
+    invited_by: str | None
+    user: str | None  # whose password it resets, if it makes no new user
+    expires_at: datetime

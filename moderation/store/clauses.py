@@ -1,6 +1,9 @@
 """Pieces of SQL that several queries share."""
 
+import zlib
 from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,14 +11,45 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from moderation.domain.callers import Communities
 
+CLOCK_SLACK = timedelta(minutes=1)
+
 
 def insert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can say what to do on a conflict."""
     return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def is_free(
+    leased_until: sa.ColumnElement[Any], now: object, latest: object
+) -> sa.ColumnElement[bool]:
+    """`latest` is where a new lease would end, plus the slack. A later one had a fast clock."""
+    return leased_until.is_(None) | (leased_until <= now) | (leased_until > latest)
+
+
+def clock(db: sa.Connection) -> datetime:
+    """The same for every process, whichever host it runs on."""
+    if db.dialect.name == "sqlite":
+        return datetime.now(UTC)
+    now: datetime = db.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+    return now.astimezone(UTC)
+
+
 def within(table: sa.Table, communities: Communities) -> sa.ColumnElement[bool]:
     return sa.true() if communities is None else table.c.community.in_(communities)
+
+
+def contains(db: sa.Connection, text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
+    """Letter for letter, which SQLite's LIKE is not."""
+    place = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
+    return place(text, part) > 0
+
+
+def lock_by_name(db: sa.Connection, names: Iterable[str]) -> None:
+    """Hold each name until the commit. SQLite has one writer, who needs no lock."""
+    if db.dialect.name == "postgresql":
+        # In the same order everywhere, so that two cannot deadlock.
+        for number in sorted({zlib.crc32(name.encode()) for name in names}):
+            db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.literal(number, sa.BigInteger))))
 
 
 def add_counts(db: sa.Connection, table: sa.Table, **columns: Counter[Any]) -> None:

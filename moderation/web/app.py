@@ -10,22 +10,23 @@ from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from moderation.detect.moderator import Moderator
-from moderation.service.erase import erase_expired
+from moderation.service.erase import tidy
 from moderation.service.policy.live import LivePolicy
 from moderation.service.submit.intake import Intake
 from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
-from moderation.web.api import cases, check, hooks, monitoring, openai, perspective, posts
+from moderation.web.admission import IN_TURN, Admitting
+from moderation.web.api import cases, check, events, hooks, monitoring, openai, perspective, posts
+from moderation.web.console.addresses import HOME
 from moderation.web.console.app import create_console
-from moderation.web.console.visitors import HOME
 from moderation.web.context import AppState
-from moderation.web.refusals import Refusal, answer_refusals, limit_body
+from moderation.web.refusals import Refusal, answer_refusals
 from moderation.worker.background import in_background
 from moderation.worker.connections import PlatformConnection, connected
 from moderation.worker.runner import running
 
-_RETENTION_SWEEP_SECONDS = 60
+_TIDY_SECONDS = 60
 
 
 def create_app(settings: Settings, database: Database, moderator: Moderator) -> FastAPI:
@@ -44,9 +45,8 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
         async with AsyncExitStack() as stack:
             wake = stack.enter_context(in_background(settings, database, live))
             intake = Intake(database, settings, wake)
-            if days := settings.retention_days:
-                expire = partial(erase_expired, database, days)
-                stack.enter_context(running(expire, _RETENTION_SWEEP_SECONDS))
+            tidying = partial(tidy, database, settings.retention_days)
+            stack.enter_context(running(tidying, _TIDY_SECONDS))
             if inlet:
                 stack.enter_context(inlet.open(intake))
             await stack.enter_async_context(connected(connections, live, intake))
@@ -67,11 +67,12 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
         version=version("moderation"),
         redoc_url=None,
         lifespan=lifespan,
+        dependencies=[IN_TURN],
         swagger_ui_parameters={"validatorUrl": None},
     )
-    app.add_middleware(limit_body)
+    app.add_middleware(Admitting)
     answer_refusals(app, _as_json)
-    for part in (posts, check, cases, hooks, monitoring, openai, perspective):
+    for part in (posts, events, check, cases, hooks, monitoring, openai, perspective):
         app.include_router(part.router)
     app.mount(HOME, create_console())
     for path in ("/", HOME):

@@ -1,5 +1,6 @@
 """What a route is given: the running service, and a caller with the right role."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,13 +12,16 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from moderation.domain.callers import Caller, Grant, Role
 from moderation.domain.posts import Submission
 from moderation.service.accounts.access import identify_each
+from moderation.service.accounts.sign_in import signed_in
 from moderation.service.policy.live import LivePolicy
 from moderation.service.review.actions import Review
 from moderation.service.submit.intake import Intake
 from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.web.admission import admission_of
 from moderation.web.batcher import Batcher
+from moderation.web.waiting import Waiter
 from moderation.worker.connections import PlatformConnection
 
 
@@ -35,15 +39,27 @@ class AppState:
         return Batcher(partial(identify_each, self.database))
 
     @cached_property
-    def submit(self) -> Batcher[tuple[Grant, Submission], str]:
-        return Batcher(self.intake.submit_each)
+    def identify_user(self) -> Batcher[str, Caller | None]:
+        return Batcher(lambda sessions: [signed_in(self.database, each) for each in sessions])
+
+    @cached_property
+    def submitters(self) -> Mapping[int, Batcher[tuple[Grant, Submission], str]]:
+        """By the key's id, as are the waiters, so that no key's flood stands before another."""
+        return defaultdict(partial(Batcher, self.intake.submit_each))
+
+    @cached_property
+    def waiters(self) -> Mapping[int, Waiter]:
+        return defaultdict(partial(Waiter, self.database, self.live, self.settings))
 
     def count_texts(self, caller: Caller, texts: Sized) -> None:
         """The request itself has counted as the first."""
         self.rate_limiter.charge(caller, max(len(texts) - 1, 0))
 
     def review(self, moderator: Caller) -> Review:
-        return Review(self.database, moderator, self.settings, self.live.moderator().categories)
+        judging = self.live.moderator()
+        return Review(
+            self.database, moderator, self.settings, judging.categories, judging.policy.strikes
+        )
 
 
 async def _running(request: Request) -> AppState:
@@ -55,23 +71,23 @@ Service = Annotated[AppState, Depends(_running)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def authenticate(service: AppState, key: str | None, how: str, *roles: Role) -> Caller:
+async def authenticate(request: Request, key: str | None, how: str, *roles: Role) -> Caller:
     """The key's holder, who must be an admin or have one of `roles`."""
-    found, allowed = await service.identify(key) if key else None, (*roles, Role.ADMIN)
+    found, allowed = admission_of(request).keys.get(key or ""), (*roles, Role.ADMIN)
     if found is None:
         detail = f"send {how}, with a key from `moderation keys create`"
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
     if found.role not in allowed:
         needed = " or ".join(allowed)
         raise HTTPException(403, f"this key's role is {found.role}; this needs {needed}")
-    service.rate_limiter.charge(found, 1)
+    (await _running(request)).rate_limiter.charge(found, 1)
     return found
 
 
 def _requiring(*roles: Role) -> Any:
-    async def caller(service: Service, bearer: _Bearer) -> Caller:
+    async def caller(request: Request, bearer: _Bearer) -> Caller:
         key = bearer.credentials if bearer else None
-        return await authenticate(service, key, "`Authorization: Bearer KEY`", *roles)
+        return await authenticate(request, key, "`Authorization: Bearer KEY`", *roles)
 
     return Depends(caller)
 

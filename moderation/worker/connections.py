@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import entry_points
 from typing import Any
 
-from moderation.domain.callers import Grant, Role
+from moderation.domain.callers import Source
 from moderation.domain.deliveries import Task
 from moderation.domain.errors import ConfigError, InputError, ModerationError, cause_of
 from moderation.domain.platforms import (
@@ -18,6 +18,7 @@ from moderation.domain.platforms import (
     Hook,
     Link,
     Message,
+    Options,
     RefusedError,
     Reply,
 )
@@ -55,11 +56,24 @@ def make_adapter(name: str, settings: Settings, service: Any = None) -> Adapter[
         notify=own.notify,
         callback_url=str(own.callback_url) if own.callback_url else None,
     )
-    adapter = kind(validated(kind.options_type, own.model_extra or {}, place), link)
+    adapter = kind(_options(kind.options_type, own.model_extra or {}, place), link)
     for key, ability in (("notify", Ability.NOTIFY), ("callback_url", Ability.CALL_BACK)):
         if getattr(own, key) and ability not in adapter.abilities:
             raise ConfigError(f"{place}.{key}: this {own.platform} connection cannot {ability}")
     return adapter
+
+
+def _options(kind: type[Options], given: Mapping[str, Any], place: str) -> Options:
+    try:
+        return validated(kind, given, place)
+    except ConfigError as error:
+        fields = kind.model_fields.items()
+        missing = [key for key, field in fields if field.is_required() and key not in given]
+        if not missing:
+            raise
+        prefix = f"MODERATION_{place.replace('.', '__')}"
+        names = ", ".join(f"{prefix}__{key}".upper() for key in missing)
+        raise ConfigError(f"{error}. Set it in the file, or as {names}") from None
 
 
 class PlatformConnection:
@@ -74,6 +88,7 @@ class PlatformConnection:
         self._database = database
         # A check that has waited too long for one of these is dropped before it starts.
         self._checks = ThreadPoolExecutor(2)
+        self._storing = asyncio.Semaphore(2)  # or its flood would take the others' threads
         self._intake: Intake  # these two from the start on
         self._live: LivePolicy
 
@@ -113,7 +128,9 @@ class PlatformConnection:
         readable = [each for each in messages if each.text.strip()]
         self.unread += len(messages) - len(readable)
         if posts := [post for each in readable for post in self._posts(each)]:
-            await asyncio.to_thread(self._intake.submit, Grant(role=Role.PLATFORM), posts)
+            source = Source(name=f"connection {self.name}")
+            async with self._storing:
+                await asyncio.to_thread(self._intake.submit, source, posts)
 
     async def refuses(self, message: Message) -> bool:
         if not (self._settings.connections[self.name].enforce and message.text.strip()):

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import httpx2
 import pytest
-import uvicorn
 
 from moderation.domain.errors import TooSoonError
 from moderation.domain.policy import Policy
@@ -21,7 +20,7 @@ from moderation.worker.doctor import examine_connection
 from tests.support.platforms import BAD, SECRET
 from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
 from tests.support.servers import eventually, free_port, process
-from tests.support.stand_in import connected_as, revisions, texts
+from tests.support.stand_in import connected_as, listening, revisions, texts
 
 BOT = "@moderation:test"
 TRANSACTIONS = count()
@@ -85,20 +84,6 @@ def synapse(port, hook):
         yield Member(client, "admin"), Member(client, "ann")
 
 
-@contextmanager
-def listening(app, port):
-    """In this process, so that a test can make it slow or full."""
-    server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, ws="none"))
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    try:
-        eventually(lambda: server.started)
-        yield
-    finally:
-        server.should_exit = True
-        thread.join()
-
-
 @pytest.fixture
 def settings():
     return Settings()
@@ -146,6 +131,7 @@ def test_abuse_is_refused_before_delivery_and_all_arrives_when_we_cannot_answer(
 
             released = threading.Event()
             with monkeypatch.context() as overloaded:
+                overloaded.setattr("moderation.integrations.matrix._CHECK_SECONDS", 0.2)
                 overloaded.setattr(PlatformConnection, "_is_blocked", lambda *_: released.wait(60))
                 assert ann.say(room, f"slow: {BAD}").startswith("$")
                 released.set()
@@ -164,7 +150,7 @@ def test_abuse_is_refused_before_delivery_and_all_arrives_when_we_cannot_answer(
         assert "cannot reach us" in doctor()
 
         with serving():
-            assert doctor() == ""  # its ping also makes Synapse send what we missed
+            eventually(lambda: doctor() == "")  # its ping also makes Synapse send what we missed
             eventually(lambda: ann.sees(room) == stays)
             upgraded = admin.ask("POST", f"/rooms/{room}/upgrade", new_version="12")
             admin.waits_for_the_bot(new := upgraded["replacement_room"])

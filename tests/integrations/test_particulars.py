@@ -146,7 +146,7 @@ def test_discourse_unhides_what_we_hid_and_nothing_else(platform, start, databas
             decide(database, place, "approve")
         deliveries(database, "remove", "undone", 2)
         assert platform.hidden == {2: "a moderator"}
-        decide(database, 0, "remove", seen=2)
+        decide(database, 0, "remove")
         eventually(lambda: platform.hidden[1], 20)
 
 
@@ -175,6 +175,15 @@ def test_a_mastodon_reports_posts_are_judged_and_its_addresses_not_kept(
     assert BAD not in filed.body["comment"]
     kept = b"".join(path.read_bytes() for path in home.glob("moderation.db*"))
     assert [each.encode() in kept for each in (BAD, *reporter.values())] == [True, False, False]
+
+
+@on("matrix")
+def test_a_matrix_transaction_may_be_as_large_as_its_events(platform, start, database):
+    many = [platform.event(n, {"body": FINE, "junk": [0] * 26_000}) for n in (2, 3)]
+    with start() as client:
+        answer = platform.send(client, *many, platform.broken(), platform.event(1, BAD))
+        assert answer.status_code == 200
+    assert texts(database) == [FINE, FINE, BAD]
 
 
 @on("matrix")

@@ -2,18 +2,21 @@
 
 import logging
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.findings import Judged
+from moderation.domain.policy import Policy
 from moderation.domain.posts import PostStatus, StoredRevision
 from moderation.domain.review.cases import URGENT, CaseKind
 from moderation.service.judge.measure import RecentFindings
-from moderation.service.judge.record import open_cases, record
+from moderation.service.judge.record import record
 from moderation.service.judge.steps import conclude, decide_each
 from moderation.service.models.live import ActiveModels
+from moderation.service.review.consequences import follow_verdicts
 from moderation.settings import Settings
+from moderation.store.clauses import clock
 from moderation.store.database import Database
 from moderation.store.judge import judge_queue
 from moderation.store.models import shadow
@@ -34,13 +37,18 @@ class Judge:
         self._database = database
         self._current = current
         self._settings = settings
-        self._served: str | None = None
+        self._turns = judge_queue.Turns()
         self._recent: RecentFindings | None = None
 
-    def batch(self, call_for_help: Callable[[], object] = lambda: None) -> bool:
-        """Returns whether more work is waiting. If so, it calls for help before it starts."""
+    def batch(
+        self, call_for_help: Callable[[], object] = lambda: None, only: Sequence[str] = ()
+    ) -> bool:
+        """Returns whether more work is waiting. If so, it calls for help before it starts.
+
+        With `only`, it takes those posts out of turn, and no others.
+        """
         moderator, candidate = self._current()
-        lease = self._lease()
+        lease = self._lease(moderator.policy, only)
         if lease and lease.more:
             call_for_help()
         if lease is None or lease.attempt > self._settings.queue.attempts:
@@ -63,22 +71,24 @@ class Judge:
             _try_in_shadow(self._database, candidate, judged)
         return lease.more
 
-    def _lease(self) -> judge_queue.Lease | None:
+    def _lease(self, policy: Policy, only: Sequence[str]) -> judge_queue.Lease | None:
         """One whose attempts are spent goes to review at once."""
         queue = self._settings.queue
         with self._database.writing() as db:
-            now = datetime.now(UTC)
+            now = clock(db)
             until = now + timedelta(seconds=queue.lease_seconds)
-            lease = judge_queue.lease(db, queue.batch_size, now, until, self._served)
-            self._served = lease.served if lease else None
+            if only:
+                return judge_queue.lease_posts(db, only, queue.batch_size, until)
+            lease = judge_queue.lease(db, queue.batch_size, now, until, self._turns)
             if lease and lease.attempt > queue.attempts:
                 ids = [post.id for post in lease.revisions]
                 logger.error("giving up on revisions %s; they go to review", ids)
                 judge_queue.settle(db, ids, PostStatus.FAILED)
-                failed = [
-                    NewCase(post, CaseKind.REVIEW, _FAILED_SEVERITY) for post in lease.revisions
-                ]
-                open_cases(db, failed, now, self._settings)
+                asked = {
+                    post: NewCase(post, CaseKind.REVIEW, _FAILED_SEVERITY)
+                    for post in lease.revisions
+                }
+                follow_verdicts(db, dict.fromkeys(asked), asked, policy, now, self._settings)
         return lease
 
 

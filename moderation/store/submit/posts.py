@@ -1,19 +1,19 @@
 """Store posts and their edits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from moderation.domain.posts import PostStatus, Submission
-from moderation.domain.review.cases import CaseStatus
 from moderation.store.clauses import insert
-from moderation.store.schema import cases, posts, revisions
+from moderation.store.schema import NOTABLE, cases, posts, revisions
 from moderation.store.submit.ids import id_of
-from moderation.store.submit.ids import new_id as new_id
+from moderation.store.submit.marks import was_erased
 from moderation.store.submit.names import new_names
 from moderation.store.submit.origins import without_outdated
+from moderation.text.search import search_key
 
 _AS_SENT = (
     *("text", "community", "channel", "author_name"),
@@ -29,9 +29,16 @@ class _Latest(NamedTuple):
     author: str | None
     metadata: dict[str, Any] | None
     sent_at: datetime
+    status: PostStatus = PostStatus.PENDING
 
 
-def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> list[str]:
+def add_posts(
+    db: sa.Connection,
+    batch: Sequence[Submission],
+    now: datetime,
+    sender: str = "",
+    key_of: Callable[[str], str] = search_key,
+) -> list[str]:
     """The posts' ids. A text that repeats a post's latest one adds nothing; another is an edit."""
     ids = [id_of(post) for post in batch]
     current = without_outdated(db, list(zip(ids, batch, strict=True)))
@@ -41,7 +48,10 @@ def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> 
     added, edited = [], {}
     for post_id, post in current:
         last = latest.get(post_id)
-        if last and last.text == post.text:
+        if last and last.author is None and post.author is not None:
+            last = latest[post_id] = last._replace(author=post.author)
+            _name_author(db, post_id, post.author)
+        if last and _repeats(db, post_id, post, last):
             if post.sent_at and post.sent_at > last.sent_at:
                 latest[post_id] = last._replace(sent_at=post.sent_at)
                 db.execute(posts.update().where(posts.c.id == post_id), {"resent_at": post.sent_at})
@@ -52,11 +62,26 @@ def add_posts(db: sa.Connection, batch: Sequence[Submission], now: datetime) -> 
             if last:
                 edited[post_id] = new.number
     if added:
-        pending = {"received_at": now, "status": PostStatus.PENDING, "attempts": 0}
-        db.execute(revisions.insert(), [row | pending for row in added])
+        pending = {"received_at": now, "attempts": 0, "sender": sender}
+        db.execute(
+            revisions.insert(),
+            [row | pending | {"search_key": key_of(str(row["text"]))} for row in added],
+        )
     if edited:
         _note_edits(db, edited)
     return ids
+
+
+def _repeats(db: sa.Connection, post_id: str, post: Submission, last: _Latest) -> bool:
+    if last.status == PostStatus.ERASED:
+        return not post.text or was_erased(db, post_id, post.text)
+    return last.text == post.text
+
+
+def _name_author(db: sa.Connection, post_id: str, author: str) -> None:
+    """All of the post's texts are theirs, so that erasing the author finds them."""
+    db.execute(posts.update().where(posts.c.id == post_id).values(author=author))
+    db.execute(revisions.update().where(revisions.c.post_id == post_id).values(author=author))
 
 
 def _revised(last: _Latest | None, post: Submission, now: datetime) -> _Latest:
@@ -98,7 +123,7 @@ def _create_missing(db: sa.Connection, batch: dict[str, Submission]) -> list[str
     return list(batch.keys() - set(created))
 
 
-def lock_posts(db: sa.Connection, ids: Sequence[str]) -> dict[str, int]:
+def lock_posts(db: sa.Connection, ids: Collection[str]) -> dict[str, int]:
     """Hold off edits to these posts until the commit; returns their latest revisions' numbers."""
     query = sa.select(posts.c.id, posts.c.latest_revision).where(posts.c.id.in_(ids))
     locked = db.execute(query.order_by(posts.c.id).with_for_update(key_share=True))
@@ -110,13 +135,13 @@ def _lock_latest(db: sa.Connection, ids: list[str]) -> dict[str, _Latest]:
     lock_posts(db, ids)
     query = (
         sa.select(*revisions.c["post_id", "number", "text", "author", "metadata", "sent_at"])
-        .add_columns(posts.c.resent_at)
+        .add_columns(posts.c.resent_at, revisions.c.status)
         .join(posts)
         .where(posts.c.id.in_(ids), revisions.c.number == posts.c.latest_revision)
     )
     return {
-        post_id: _Latest(number, text, author, metadata, max(sent_at, resent_at or sent_at))
-        for post_id, number, text, author, metadata, sent_at, resent_at in db.execute(query)
+        post_id: _Latest(number, text, author, metadata, max(sent_at, resent_at or sent_at), status)
+        for post_id, number, text, author, metadata, sent_at, resent_at, status in db.execute(query)
     }
 
 
@@ -125,13 +150,10 @@ def _note_edits(db: sa.Connection, numbers: dict[str, int]) -> None:
         posts.update().where(posts.c.id == sa.bindparam("post")),
         [{"post": post_id, "latest_revision": number} for post_id, number in numbers.items()],
     )
-    supersede_cases(db, sa.select(revisions.c.id).where(revisions.c.post_id.in_(numbers)))
-
-
-def supersede_cases(db: sa.Connection, outdated: sa.Select[int] | Sequence[int]) -> None:
-    # Asking for "not decided" keeps the planner off the queue's index, which spans all open cases.
+    # Its case follows the post. A claim lapses, so that the new text is handed out afresh.
+    latest = sa.select(sa.func.max(revisions.c.id)).where(revisions.c.post_id == cases.c.post_id)
     db.execute(
         cases.update()
-        .where(cases.c.revision_id.in_(outdated), cases.c.status != CaseStatus.DECIDED)
-        .values(status=CaseStatus.SUPERSEDED, version=cases.c.version + 1)
+        .where(cases.c.post_id.in_(numbers))
+        .values(revision_id=latest.scalar_subquery(), claimed_until=None, **NOTABLE)
     )
