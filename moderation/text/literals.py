@@ -13,7 +13,7 @@ class LiteralKind(StrEnum):
     LINK = "link"
     EMAIL = "email"
     MENTION = "mention"
-    CODE = "code"  # a hash, a serial number, or the number of an emoticon
+    CODE = "code"  # a hash, a colour, a serial number, or the number of an emoticon
     EMOTICON = "emoticon"
 
 
@@ -50,14 +50,17 @@ _LITERAL = regex.compile(
     | (?<code> \[em\] e[0-9]{1,8} \[/em\]
         | (?<! [a-z0-9] )
           (?: 0x [0-9a-f]{2,64}+ | [0-9a-f]{8} (?: -[0-9a-f]{4} ){4} [0-9a-f]{8}
-            | (?= [a-f]{0,63}+ [0-9]{1,63}+ [a-f] ) [0-9a-f]{7,128}+ ) EDGE )
+            | (?= [a-f]{0,63}+ [0-9]{1,63}+ [a-f] ) [0-9a-f]{7,128}+
+            | \# (?= [a-f]{0,5}+ [0-9] ) [0-9a-f]{6}
+            | (?-i: (?= [A-Z\-]{0,17}+ [0-9] ) (?= [0-9\-]{0,17}+ [A-Z] )
+                    [A-Z0-9]{4,5} (?: - [A-Z0-9]{4,5} ){2,5} ) ) EDGE )
     | (?<emoticon> \[ (?: \p{Han}{2,5} | [a-z_]{2,12} ) \] | / (?: FACES ) )
     """.replace("LABEL", r"[a-z0-9\-]{1,63}+")
     .replace("EDGE", "(?! [a-z0-9] )")
     .replace("ENDINGS", _ENDINGS)
     .replace("FACES", _QQ_FACES)
 )
-_HINT = regex.compile(r"[@/\[]|\.[a-zA-Z0-9]|[0-9][a-fA-Fx]|[a-fA-F][0-9]")
+_HINT = regex.compile(r"[@/\[#]|[A-Z0-9]-|\.[a-zA-Z0-9]|[0-9][a-fA-Fx]|[a-fA-F][0-9]")
 
 
 def find_literals(text: str) -> list[Literal]:

@@ -10,6 +10,7 @@ _FROM_LEET = str.maketrans(
     {sign: letter for letter, signs in reversed(LEET.items()) for sign in signs}
 )
 _QUANTITY = re.compile(r"\d+[a-z]|\d{2,}(?:[kmcgt][mgbl]|ms|hz|st|nd|rd|th|[ap]m|ft|lb|oz)")
+_MODEL_NAME = re.compile(r"[a-z]\d{2,}")
 _REPEATED = re.compile(r"(.)(?=\1)")
 _VOWELS = re.compile(r"(?<!^)[aeiouy*]")
 # The pairs that regional accents, and so pinyin keyboards, treat as one.
@@ -23,6 +24,11 @@ def undo_leet(word: str) -> str:
 def is_quantity(word: str) -> bool:
     """A number with a unit, such as `45s` or `5k`, whose digits mean what they say."""
     return _QUANTITY.fullmatch(word) is not None
+
+
+def is_model_name(word: str) -> bool:
+    """A letter and a number, such as `a55` or `t34`. Only its context can show it to be a word."""
+    return _MODEL_NAME.fullmatch(word) is not None
 
 
 def outline(word: str) -> str:

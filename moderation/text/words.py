@@ -41,10 +41,11 @@ _WORD = regex.compile(
 _PADDED = regex.compile(
     r"(x{2,}|z{2,}|(?<stutter>..)(?=\g<stutter>)|)([a-z]{3,}?)(x{2,}|z{2,}|\d{2,}|)"
 )
+_CAMEL_CASE = regex.compile(r"(?<word>[A-Z]?[a-z]+)(?<word>[A-Z][a-z]+)+(?<number>\d*)")
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
 _LITERAL_PIECE = regex.compile(r"[\p{Latin}0-9]{1,48}|(\S)\1*")
-_READABLE = regex.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z]?[a-z]{2,15}|[A-Z]{3,15})")
+_READABLE = regex.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z][a-z]{2,15}|[a-z]{3,15}|[A-Z]{3,15})")
 
 
 class Word(NamedTuple):
@@ -84,18 +85,18 @@ def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
 
 
 def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Iterator[Word]:
-    """A link's host counts, and so do real words in its path: nothing can hide there."""
+    """A link's host counts, and so do real words in a path or a code: nothing can hide there."""
     for piece in _LITERAL_PIECE.finditer(text, literal.start, literal.end):
         key = key_of(piece[1] or piece[0])
+        readable = _READABLE.fullmatch(piece[0]) or (
+            is_latin(key) and len(key) > 4 and undo_leet(key) in ranks
+        )
         if literal.host:
             start, end = literal.host
-            readable = _READABLE.fullmatch(piece[0]) or (
-                is_latin(key) and len(key) > 3 and undo_leet(key) in ranks
-            )
             # The slash that starts a path tells a link to a page from a bare address.
             noise = piece.start() < start or (piece.start() > end and not readable)
         else:
-            noise = literal.kind is LiteralKind.CODE
+            noise = literal.kind is LiteralKind.CODE and not readable
         yield Word(key, *piece.span(), literal=True, noise=noise)
 
 
@@ -111,7 +112,7 @@ def _split_prose(text: str, start: int, end: int, ranks: Mapping[str, int]) -> l
             key_of(written), *match.span(kind if kind == "framed" else 0), written.istitle()
         )
         if len(written) >= _SHORTEST_PADDED and ranks and word.key not in ranks:
-            words += _part(word, ranks)
+            words += _part(word, written, ranks)
         else:
             words.append(word)
     return words
@@ -138,21 +139,26 @@ def _join_spaced(letters: list[regex.Match[str]], ranks: Mapping[str, int]) -> I
         yield Word(key, letters[start].start(), letters[end - 1].end())
 
 
-def _part(word: Word, ranks: Mapping[str, int]) -> list[Word]:
-    """`youareaclown` as its four words, and a padded word apart from its padding."""
+def _part(word: Word, written: str, ranks: Mapping[str, int]) -> list[Word]:
+    """`youareaclown` and `YouAreClowns7` as their words, and a padded word apart from its padding."""
 
     def cut(spans: Iterable[tuple[int, int]]) -> list[Word]:
         return [Word(word.key[a:b], word.start + a, word.start + b) for a, b in spans if a < b]
 
     if word.titled or len(word.key) != word.end - word.start:
         return [word]
+    if camel := _CAMEL_CASE.fullmatch(written):
+        named = cut(camel.spans("word"))
+        if all(part.key in ranks for part in named):
+            return named + cut(camel.spans("number"))
     if (padded := _PADDED.fullmatch(word.key)) and padded[3] in ranks:
         return cut(map(padded.span, (1, 3, 4)))
-    if len(word.key) < _SHORTEST_RUN_ON or not word.key.isalpha():
+    letters = word.key.rstrip("0123456789")
+    if len(letters) < _SHORTEST_RUN_ON or not letters.isalpha():
         return [word]
-    parts = cut(_cheapest_cuts(word.key, ranks))
+    parts = cut(_cheapest_cuts(letters, ranks))
     common = all(ranks.get(part.key, _COMMON_RANK) < _COMMON_RANK for part in parts)
-    return parts if common else [word]
+    return parts + cut([(len(letters), len(word.key))]) if common else [word]
 
 
 def _cheapest_cuts(letters: str, ranks: Mapping[str, int]) -> list[tuple[int, int]]:

@@ -17,6 +17,8 @@ RANKS = {"asshole": 1, "idiot": 2}
         ("fixed in 9b1e77c, see 0x80070005", [("code", "9b1e77c"), ("code", "0x80070005")]),
         ("好[偷笑]/捂脸", [("emoticon", "[偷笑]"), ("emoticon", "/捂脸")]),
         ("好[em]e12[/em]", [("code", "[em]e12[/em]")]),
+        ("use #0a55ff, not #faded", [("code", "#0a55ff")]),
+        ("key K3Q9-77AB-X0Z1, WELL-DONE-TEAM", [("code", "K3Q9-77AB-X0Z1")]),
         ("done.then home, 3.50 each", []),
         ("s.u.c.k.me b@stard b!tch.com", []),
         ("加我 a1234567 或 13800138000", []),
@@ -30,8 +32,9 @@ def test_literals_are_told_from_prose(text, found):
     ("text", "read"),
     [
         ("https://www.example.org/watch?v=Zk4xQ9pLm2w", "example . org / watch"),
-        ("https://example.org/you-are-an-1d10t", "example . org / you are an 1d10t"),
+        ("https://example.org/you-are-an-1d10t", "example . org / you are 1d10t"),
         ("see commit 5e1f0c9", "see commit"),
+        ("YOUR-1D10T-X0Z1", "your 1d10t"),
         ("you @sshole", "you @sshole"),
     ],
 )

@@ -90,6 +90,8 @@ def test_every_word_has_a_place_in_the_original(text):
         ("a c l o w n", ["a", "clown"]),
         ("y.o.u a r e a n 1-d-1-0-t", ["you", "are", "an", "idiot"]),
         ("youareaclown Youareaclown", ["you", "are", "a", "clown", "youareaclown"]),
+        ("YouAreClown7 McClown", ["you", "are", "clown", "7", "mcclown"]),
+        ("youareaclown24", ["you", "are", "a", "clown", "24"]),
         ("u r a star", ["u", "r", "a", "star"]),
         ("1.2.3", ["1", "2", "3"]),
     ],

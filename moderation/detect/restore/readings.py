@@ -17,7 +17,7 @@ from moderation.detect.bundle.vocabulary import (
 )
 from moderation.detect.restore.relations import RELATIONS, Relation
 from moderation.detect.restore.speller import Speller
-from moderation.text.spelling import is_quantity, undo_leet
+from moderation.text.spelling import is_model_name, is_quantity, undo_leet
 from moderation.text.words import Word, is_latin
 
 KEEP, DELETE, JOIN = range(3)  # the slots that every word has
@@ -86,7 +86,7 @@ class Readings:
         if literal:
             return pack([keep], SLOTS)
         listed = [r for r in self.table[self.rows[key]].tolist() if r] if key in self.rows else []
-        if known == UNKNOWN and is_latin(key) and not is_quantity(key):
+        if known == UNKNOWN and is_latin(key) and not (is_quantity(key) or is_model_name(key)):
             ids = self.vocabulary.ids
             listed = [
                 ids[word] * RELATIONS + relation for word, relation in self._speller.near(key)

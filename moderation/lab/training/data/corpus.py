@@ -13,7 +13,7 @@ from moderation.files.rows import Row
 from moderation.lab.training.data import labels
 from moderation.lab.training.data.chat_labels import own_label
 from moderation.lab.training.data.examples import Example, language_of, words_in
-from moderation.lab.training.data.material import Lexicon, read_messages
+from moderation.lab.training.data.material import Lexicon, read_messages, read_phrases
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.recipe import Recipe
 from moderation.text.literals import find_literals
@@ -23,6 +23,7 @@ _MATERIAL = "material"
 _LABELLED_CHAT = "labelled-chat"
 _EXPANSIONS = 4
 _INSERTIONS = 3
+_DRILLS = 3  # times that many, for each of the phrases
 _LONGEST = WINDOW_WORDS * 3 // 2
 _SCARCE = ("gambling", "sexual", "threat", "self_harm", "doxxing")
 _SCARCE_BOOST = 2
@@ -75,7 +76,9 @@ def gather(
         fragment = source.placeholders and row.harmful and len(words) < 10
         if not words or too_long or fragment:
             continue
-        scarce = draft.source != _MATERIAL and any(row.labels.get(kind) for kind in _SCARCE)
+        scarce = not (draft.inserted or draft.source == _MATERIAL) and any(
+            row.labels.get(kind) for kind in _SCARCE
+        )
         labelled = labels.is_labelled(row)
         weight = (recipe.source(_LABELLED_CHAT) if source.chat and labelled else source).weight
         examples.append(
@@ -140,7 +143,7 @@ def _from_messages(rng: Random) -> Iterator[_Draft]:
 def _insertions(
     drafts: Sequence[_Draft], lexicon: Lexicon, tables: Tables | None, rng: Random
 ) -> Iterator[_Draft]:
-    """Short harmless lines with one more word: an insult, or an innocent look-alike of one."""
+    """Short harmless lines with more put in: an insult, a telling phrase, or an innocent word."""
     hosts: dict[bool, list[str]] = {True: [], False: []}
     for draft in drafts:
         if draft.row.harmful is False and len(draft.row.text) < _SHORT and not draft.foreign:
@@ -150,11 +153,14 @@ def _insertions(
         for host in rng.choices(hosts[word.isascii()], k=_INSERTIONS if category else 1):
             parts = rng.choice([[word], [host, word], [host, word], [word, host]])
             text = rng.choice([" ", ", "] if word.isascii() else ["", "，", " "]).join(parts)
-            yield _Draft(row=_labelled(text, category), source=source, family=word, inserted=True)
+            yield _Draft(row=_labelled(text, category), source=source, family=text, inserted=True)
 
     for word, categories in lexicon.categories.items():
         for category in sorted(categories & {"abuse", "hate", "profanity"}):
             yield from insert(word, category, "lexicon")
+    for phrase in read_phrases():
+        for _ in range(_DRILLS):
+            yield from insert(phrase.expand(rng), phrase.category, "phrases")
     listed = tables.innocent_words() if tables else []
     innocent = [word for word in listed if word not in lexicon.categories]
     for word in rng.sample(innocent, len(innocent) // 4):

@@ -23,7 +23,7 @@ _LENGTHS = (6, 9, 12, 16, 20, 28, 44)  # words
 _WITH_NEW_WORD = 0.3
 _NEW_WEIGHT = 1.3  # of all the new texts, against all the rows
 _CALM = -1.0  # a logit below which unlabelled chat is taken to be harmless
-_SETTLED = 0.5  # the weight of a row that the teachers get right; a wrong one has up to 1 more
+_SETTLED = 0.25  # the weight of a row that the teachers get right; a wrong one has up to 1 more
 _SUREST = 6.0  # a logit: telling surer texts apart would only use up a small network
 
 

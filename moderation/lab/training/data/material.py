@@ -28,8 +28,17 @@ class Template:
 
 
 def read_messages() -> Iterator[Template]:
-    for path in sorted(MATERIAL.glob("messages/*/*/*.txt")):
-        language, label = path.parts[-3:-1]
+    return _templates("messages/*/*/*.txt")
+
+
+def read_phrases() -> Iterator[Template]:
+    """Those that make nearly any post harmful."""
+    return _templates("phrases/*/*.txt")
+
+
+def _templates(pattern: str) -> Iterator[Template]:
+    for path in sorted(MATERIAL.glob(pattern)):
+        _, language, label, *_ = path.relative_to(MATERIAL).with_suffix("").parts
         category = None if label == "harmless" else label
         for line in path.read_text(encoding="utf-8").splitlines():
             yield Template(template=line, category=category, foreign=language == "other")
