@@ -47,8 +47,13 @@ from moderation.lab.training.stages.setup import TrainingSetup
 
 _PRUNING_ROWS = 3000
 _FULL_WEIGHT_WORDS = 32  # a longer row costs more time and teaches no more
-# These change no weights, so a finished run's checkpoints can be sealed again with others.
-_SEALING: Any = {"false_flags": True, "harmful_share": True, "cascade": {"doubt"}}
+# These change no checkpoint, so a finished run's checkpoints can be sealed again with others.
+_SEALING: Any = {
+    "false_flags": True,
+    "harmful_share": True,
+    "parent_share": True,
+    "cascade": {"doubt"},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,7 +174,11 @@ class Training:
             self.setup.fit(name, network, drawn, lesson, words=words, learning_rate=rate)
 
         learn(f"second-opinion-{language}", settings.rows)
-        if settings.narrowed and not self.parent:
+        if self.parent:
+            network.move_towards(
+                self.setup.second_opinion_network(language), self.recipe.parent_share
+            )
+        elif settings.narrowed:
             rng = self.setup.rng()
             sample = batched(self._drawn(examples, _PRUNING_ROWS), words, rng)
             texts = fed(lambda at: lesson.show(sample[at], rng)[:2], range(len(sample)))

@@ -57,6 +57,12 @@ class SecondOpinionNetwork(nn.Module):
         logits: Tensor = self.head((attention * hidden).sum(1))
         return logits
 
+    def move_towards(self, earlier: "SecondOpinionNetwork", share: float) -> None:
+        """Averaged weights forget less than fine-tuned ones (Wortsman et al., 2022)."""
+        # The head is left out, since a new category's row of it was empty before.
+        for own, old in zip(self.bert.parameters(), earlier.bert.parameters(), strict=True):
+            own.data.lerp_(old.data, share)
+
     def read(self, texts: Sequence[Sequence[str]]) -> NDArray[np.float32]:
         """Logits for undisguised words. In batches, it is three times as fast as when served."""
         pieces = [to_pieces(self.tokenizer, keys, [False] * len(keys)) for keys in texts]
