@@ -173,7 +173,7 @@ def test_calibration_puts_the_thresholds_at_the_wanted_false_flags():
     logits = np.random.default_rng(0).normal(-4, 2, 5000)
     wanted = FalseFlags(flagged=0.02, blocked=0.002)
     scaling = _by_false_flags(wanted, logits, [plain_example("x", [0])] * len(logits))
-    scores = sigmoid(scaling.slope * logits + scaling.intercept)
+    scores = sigmoid([scaling.apply(row) for row in logits[:, None]])
     assert [(scores > bar).mean() for bar in (0.5, 0.95)] == pytest.approx([0.02, 0.002], abs=5e-4)
 
 

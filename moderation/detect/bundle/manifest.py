@@ -21,14 +21,16 @@ FORMAT_3_CATEGORIES = {
 
 
 class Scaling(BaseModel, frozen=True):
-    """Platt scaling: turns a network's logit into the log-odds that a post is harmful."""
+    """Platt scaling: turns a network's logit into that of the harmful score."""
 
     slope: float = 1
     intercept: float = 0
+    upper_slope: float | None = None  # a further factor above 0.5, which places the block threshold
 
     def apply(self, logits: Floats) -> Floats:
         calibrated = logits.copy()
-        calibrated[0] = self.slope * logits[0] + self.intercept
+        harm = self.slope * logits[0] + self.intercept
+        calibrated[0] = harm * self.upper_slope if self.upper_slope and harm > 0 else harm
         return calibrated
 
 
@@ -69,4 +71,5 @@ class Manifest(BaseModel, frozen=True):
 
     def canonical(self) -> str:
         """The JSON that is hashed and stored. An older bundle keeps its own, and so its version."""
-        return self.model_dump_json(include=_FORMAT_3_FIELDS if self.format <= 3 else None)
+        fields = _FORMAT_3_FIELDS if self.format <= 3 else None
+        return self.model_dump_json(include=fields, exclude_none=bool(fields))

@@ -52,7 +52,7 @@ _SEALING: Any = {
     "false_flags": True,
     "harmful_share": True,
     "parent_share": True,
-    "cascade": {"doubt"},
+    "cascade": {"doubt", "second_opinion_share"},
 }
 
 

@@ -16,7 +16,7 @@ from moderation.detect.bundle.folder import Bundle
 from moderation.detect.bundle.manifest import FORMAT, Calibration, Manifest, Provenance, Scaling
 from moderation.detect.model import Model
 from moderation.detect.runtime import Floats, in_threads
-from moderation.domain.categories import DEFAULT_BLOCK, DEFAULT_REVIEW
+from moderation.domain.categories import DEFAULT_BLOCK
 from moderation.domain.verdicts import Language
 from moderation.lab.training.data.examples import Example, as_text
 from moderation.lab.training.recipe import FalseFlags, Recipe
@@ -24,6 +24,7 @@ from moderation.settings import DetectorSettings
 
 COVERED = (Language.CHINESE, Language.ENGLISH)
 _SMALLEST_NATURAL_SAMPLE = 1000
+_LEAST_GAP = 1.0  # between the two thresholds, in logits
 _TEXTS_A_JOB = 64
 
 
@@ -89,9 +90,9 @@ def _by_false_flags(wanted: FalseFlags, logits: Floats, harmless: Sequence[Examp
     sizes = Counter(id(example.source) for example in harmless)
     weights = [sizes[id(example.source)] ** -0.5 for example in harmless]
     shares = [1 - wanted.flagged, 1 - wanted.blocked]
-    bars = np.quantile(logits, shares, weights=weights, method="inverted_cdf")
-    slope, intercept = np.polyfit(bars, logit([DEFAULT_REVIEW, DEFAULT_BLOCK]), 1)
-    return Scaling(slope=round(slope, 4), intercept=round(intercept, 4))
+    review, block = np.quantile(logits, shares, weights=weights, method="inverted_cdf").tolist()
+    upper_slope = logit(DEFAULT_BLOCK) / max(block - review, _LEAST_GAP)
+    return Scaling(intercept=round(-review, 4), upper_slope=round(upper_slope, 4))
 
 
 def _by_chance_of_harm(share: float, logits: Floats, examples: Sequence[Example]) -> Scaling:
