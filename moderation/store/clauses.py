@@ -2,8 +2,9 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,11 +13,15 @@ from sqlalchemy.dialects import postgresql, sqlite
 from moderation.domain.callers import Communities
 
 CLOCK_SLACK = timedelta(minutes=1)
+_INSERTS: dict[str, Callable[[sa.Table], sqlite.Insert | postgresql.Insert]] = {
+    "sqlite": sqlite.insert,
+    "postgresql": postgresql.insert,
+}
 
 
 def insert(db: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An insert that can say what to do on a conflict."""
-    return sqlite.insert(table) if db.dialect.name == "sqlite" else postgresql.insert(table)
+    return _INSERTS[db.dialect.name](table)
 
 
 def is_free(
@@ -60,6 +65,11 @@ def add_counts(db: sa.Connection, table: sa.Table, **columns: Counter[Any]) -> N
         # Every worker takes its rows in the same order, so that two cannot deadlock.
         for key in sorted(set().union(*columns.values()))
     ]
-    add = insert(db, table)
+    db.execute(_adding(db.dialect.name, table, tuple(columns)), rows)
+
+
+@cache
+def _adding(dialect: str, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
+    add = _INSERTS[dialect](table)
     more = {name: table.c[name] + add.excluded[name] for name in columns}
-    db.execute(add.on_conflict_do_update(index_elements=table.primary_key, set_=more), rows)
+    return add.on_conflict_do_update(index_elements=table.primary_key, set_=more)

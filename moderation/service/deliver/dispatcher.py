@@ -123,11 +123,8 @@ class Dispatcher:
         found = await self.adapter.restricted_until(reference)
         # An attempt whose answer was lost may have set `until` already.
         own = [*facts.own_mutes, *([until] if until and delivery.attempts else [])]
-        if (
-            found
-            and found > now
-            and all(abs(found - end) > self.adapter.mute_precision for end in own)
-        ):
+        is_own = found and any(abs(found - end) <= self.adapter.mute_precision for end in own)
+        if found and found > now and not is_own:
             # Someone else's is never replaced: lifting ours would then lift theirs.
             if until and found < until:
                 return replace(delivery, due_at=found, muted_until=None)

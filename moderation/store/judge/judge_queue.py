@@ -35,6 +35,15 @@ _UNTRIED = (
     .limit(sa.bindparam("most"))
     .with_for_update(skip_locked=True, key_share=True)
 )
+# Built once: for a batch of one or two posts, building a statement costs more than running it.
+_UPDATE = revisions.update().where(revisions.c.id.in_(sa.bindparam("ids", expanding=True)))
+_SETTLE = _UPDATE.where(IS_PENDING).returning(revisions.c.id)
+_LATEST_STATUS = (
+    sa.select(posts.c.id, revisions.c.status)
+    .join(revisions)
+    .where(posts.c.id.in_(sa.bindparam("posts", expanding=True)))
+    .where(revisions.c.number == posts.c.latest_revision)
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,11 +115,8 @@ def _take(
         if first.attempts or row.attempts or characters > _BATCH_CHARACTERS:
             break
         taken.append(to_revision(row))
-    db.execute(
-        revisions.update()
-        .where(revisions.c.id.in_([each.id for each in taken]))
-        .values(attempts=first.attempts + 1, leased_until=until)
-    )
+    ids = [each.id for each in taken]
+    db.execute(_UPDATE, {"ids": ids, "attempts": first.attempts + 1, "leased_until": until})
     return Lease(revisions=taken, attempt=first.attempts + 1, more=len(waiting) > len(taken))
 
 
@@ -129,22 +135,14 @@ def waiting_by_community(db: sa.Connection, least: int) -> dict[tuple[str, str],
 
 def still_waiting(db: sa.Connection, post_ids: Sequence[str]) -> set[str]:
     """Those whose latest text has no verdict yet."""
-    query = sa.select(posts.c.id, revisions.c.status).join(revisions)
-    query = query.where(posts.c.id.in_(post_ids), revisions.c.number == posts.c.latest_revision)
-    return {row.id for row in db.execute(query) if row.status == PostStatus.PENDING}
+    rows = db.execute(_LATEST_STATUS, {"posts": post_ids})
+    return {row.id for row in rows if row.status == PostStatus.PENDING}
 
 
 def release(db: sa.Connection, ids: Sequence[int]) -> None:
-    db.execute(revisions.update().where(revisions.c.id.in_(ids)).values(leased_until=None))
+    db.execute(_UPDATE, {"ids": ids, "leased_until": None})
 
 
 def settle(db: sa.Connection, ids: Sequence[int], status: PostStatus) -> set[int]:
     """Those of `ids` that were still pending; a worker that outlived its lease gets none."""
-    return set(
-        db.scalars(
-            revisions.update()
-            .where(revisions.c.id.in_(ids), IS_PENDING)
-            .values(status=status, leased_until=None)
-            .returning(revisions.c.id)
-        )
-    )
+    return set(db.scalars(_SETTLE, {"ids": ids, "status": status, "leased_until": None}))

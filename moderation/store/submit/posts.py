@@ -19,6 +19,12 @@ _AS_SENT = (
     *("text", "community", "channel", "author_name"),
     *("mentions", "has_attachment", "exempt", "is_name"),
 )
+_LOCK = (
+    sa.select(posts.c.id, posts.c.latest_revision)
+    .where(posts.c.id.in_(sa.bindparam("ids", expanding=True)))
+    .order_by(posts.c.id)
+    .with_for_update(key_share=True)
+)
 
 
 class _Latest(NamedTuple):
@@ -125,9 +131,7 @@ def _create_missing(db: sa.Connection, batch: dict[str, Submission]) -> list[str
 
 def lock_posts(db: sa.Connection, ids: Collection[str]) -> dict[str, int]:
     """Hold off edits to these posts until the commit; returns their latest revisions' numbers."""
-    query = sa.select(posts.c.id, posts.c.latest_revision).where(posts.c.id.in_(ids))
-    locked = db.execute(query.order_by(posts.c.id).with_for_update(key_share=True))
-    return {row.id: row.latest_revision for row in locked}
+    return {row.id: row.latest_revision for row in db.execute(_LOCK, {"ids": list(ids)})}
 
 
 def _lock_latest(db: sa.Connection, ids: list[str]) -> dict[str, _Latest]:
