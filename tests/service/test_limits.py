@@ -1,6 +1,7 @@
 """Floods: turns between communities, copies, rate limits and a full backlog."""
 
 import asyncio
+import base64
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -22,8 +23,8 @@ from moderation.store.judge import judge_queue
 from moderation.web.batcher import Batcher
 from tests.support.acts import ANYWHERE, bearer, caller, count, drain, read, send, watched
 from tests.support.samples import HARMLESS, INSULT
-from tests.support.servers import free_port
-from tests.support.stand_in import serving
+from tests.support.servers import eventually, free_port
+from tests.support.stand_in import serving, stand_in
 
 
 @contextmanager
@@ -92,6 +93,25 @@ def test_a_lease_from_a_fast_clock_holds_nothing_up(database, lenient):
             judge_queue.lease_posts(db, [post_id], 1, now + timedelta(seconds=30))
     drain(database, lenient)
     assert [read(database, each).status for each in (held, freed)] == ["pending", "judged"]
+
+
+def test_no_answer_or_callback_grows_with_a_posts_edits(database, lenient):
+    secret = "whsec_" + base64.b64encode(bytes(32)).decode()
+    texts = [f"{number} {'.' * 9000}" for number in range(60)]
+    with stand_in({"/events": {}}) as platform:
+        hook = {"platform": "webhook", "secret": secret, "callback_url": f"{platform.url}/events"}
+        with serving(Settings(connections={"own": hook}), database, lenient) as client:
+            post_id, *_ = send(database, *texts, external_id="1", community="own")
+            client.headers.update(bearer(database, "platform"))
+            client.post("/v1/posts", json={"text": "wake up"})
+            eventually(lambda: len(platform.calls) >= len(texts))
+            first = client.get("/v1/events").json()
+            second = client.get("/v1/events", params={"after": first["next"]}).json()
+    assert max(len(call.raw) for call in platform.calls) < 5 * len(texts[0])
+    post = read(database, post_id)
+    assert [each.text for each in (*post.earlier, post)] == texts[-49:]
+    assert second["events"]
+    assert len(first["events"] + second["events"]) == len(texts) + 1
 
 
 def test_copies_meet_the_model_once_and_each_gets_its_verdict(database, lenient):

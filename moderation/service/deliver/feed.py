@@ -23,5 +23,6 @@ def events_after(database: Database, caller: Grant, after: int, limit: int) -> E
             events.number(db)
     with database.reading() as db:
         last = min(events.last_position(db), after + _MOST_SEARCHED)
+        last = events.end_of_page(db, caller.communities, after, last, limit)
         found = events.between(db, caller.communities, after, last, limit)
     return Events(events=found, next=found[-1].cursor if len(found) == limit else str(last))

@@ -27,6 +27,7 @@ class CaseDetails:
     earlier: list[Revision]  # newest first
     case: CaseState | None
     complaints: list[FiledComplaint]
+    reported: dict[int, str]  # the texts that they are about, by revision
     copies: list[ListedCase]  # the rest of the wave that the moderator holds
     neighbours: list[ListedPost]
     struck: list[ListedPost]
@@ -50,6 +51,7 @@ def case_details(
         held = review_queue.held_by(db, caller, now) if holds else []
         log = audit.entries(db, caller.communities, AuditFilters(post_id=post.id), 4 * _LISTED)
         struck = listings.struck(db, stored, policy.strikes.counted_since(now), _LISTED)
+        filed = complaints.complaints_of(db, case.id, COMPLAINTS_SHOWN) if case else []
         return CaseDetails(
             line=next(each for each in neighbours if each.id == stored.id),
             post=post,
@@ -59,7 +61,8 @@ def case_details(
                 if age < _LISTED or each.revision == asked.number
             ],
             case=case,
-            complaints=complaints.complaints_of(db, case.id, COMPLAINTS_SHOWN) if case else [],
+            complaints=filed,
+            reported=history.texts_of(db, post.id, {each.revision for each in filed}),
             copies=[each for each in held if each.id != stored.id and may_join(each)],
             neighbours=neighbours,
             struck=struck,

@@ -19,6 +19,7 @@ from moderation.store.review.history import DECISION_COLUMNS, IN_FORCE, to_decis
 from moderation.store.schema import decisions, events, keys, posts, revisions, verdicts
 
 _NUMBERED_AT_ONCE = 2_000
+_PAGE_CHARACTERS = 500_000
 _UNNUMBERED = sa.select(events.c.id).where(events.c.position.is_(None)).order_by(events.c.id)
 _EVENTS = (
     sa.select(
@@ -82,6 +83,21 @@ def number(db: sa.Connection) -> None:
     rows = [{"event": each, "position": n} for n, each in enumerate(ids, last_position(db) + 1)]
     if rows:
         db.execute(events.update().where(events.c.id == sa.bindparam("event")), rows)
+
+
+def end_of_page(
+    db: sa.Connection, communities: Communities, after: int, last: int, limit: int
+) -> int:
+    """`last`, or an earlier position if the verdicts quote too much text for one answer."""
+    query = sa.select(events.c.position, sa.func.length(verdicts.c.restored))
+    query = query.select_from(events.join(revisions).outerjoin(verdicts))
+    query = query.where(events.c.position > after, events.c.position <= last)
+    query = query.where(within(revisions, communities)).order_by(events.c.position).limit(limit)
+    characters = 0
+    for position, length in db.execute(query).all():
+        if (characters := characters + (length or 0)) > _PAGE_CHARACTERS:
+            return int(position)
+    return last
 
 
 def between(

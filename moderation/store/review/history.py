@@ -38,6 +38,20 @@ _HISTORY = (
     .where(revisions.c.post_id == sa.bindparam("post"))
     .order_by(revisions.c.number)
 )
+# A post can be edited without end, so only so much of its history is read.
+_HISTORY_CHARACTERS, _COST_OF_AN_EDIT = 500_000, 1_000
+_each = revisions.alias()
+_NEWEST = (
+    sa.select(_each.c.number, sa.func.length(_each.c.text).label("length"))
+    .where(_each.c.post_id == sa.bindparam("post"))
+    .order_by(_each.c.number.desc())
+    .limit(_HISTORY_CHARACTERS // _COST_OF_AN_EDIT)
+    .subquery()
+)
+_SIZE = sa.func.sum(_NEWEST.c.length + _COST_OF_AN_EDIT).over(order_by=_NEWEST.c.number.desc())
+_SIZES = sa.select(_NEWEST.c.number, _SIZE.label("size")).subquery()
+_OLDEST_READ = sa.select(sa.func.min(_SIZES.c.number)).where(_SIZES.c.size <= _HISTORY_CHARACTERS)
+_RECENT_HISTORY = _HISTORY.where(revisions.c.number >= _OLDEST_READ.scalar_subquery())
 
 
 def to_revision(row: sa.Row[*tuple[Any, ...]]) -> StoredRevision:
@@ -53,6 +67,13 @@ def find_revision(db: sa.Connection, revision_id: int) -> StoredRevision | None:
 def find_revisions(db: sa.Connection, revision_ids: Collection[int]) -> dict[int, StoredRevision]:
     rows = db.execute(sa.select(*REVISION_COLUMNS).where(revisions.c.id.in_(revision_ids)))
     return {row.id: to_revision(row) for row in rows}
+
+
+def texts_of(db: sa.Connection, post_id: str, numbers: Collection[int]) -> dict[int, str]:
+    query = sa.select(*revisions.c["number", "text"]).where(revisions.c.post_id == post_id)
+    return {
+        row.number: row.text for row in db.execute(query.where(revisions.c.number.in_(numbers)))
+    }
 
 
 def any_erased(db: sa.Connection, among: Iterable[StoredRevision]) -> bool:
@@ -94,7 +115,7 @@ def find_post(db: sa.Connection, post_id: str, about: int | None = None) -> Post
     With `about`, it leaves out the earlier texts but for that one and those that were decided.
     """
     bearing = revisions.c.number.in_([about, posts.c.latest_revision]) | decisions.c.id.is_not(None)
-    query = _HISTORY if about is None else _HISTORY.where(bearing)
+    query = _RECENT_HISTORY if about is None else _HISTORY.where(bearing)
     rows = db.execute(query, {"post": post_id}).mappings().all()
     if not rows:
         return None
