@@ -49,7 +49,7 @@ class AppState:
 
     @cached_property
     def waiters(self) -> Mapping[int, Waiter]:
-        return defaultdict(partial(Waiter, self.database, self.live, self.settings))
+        return defaultdict(partial(Waiter, self.database, self.intake, self.live, self.settings))
 
     def count_texts(self, caller: Caller, texts: Sized) -> None:
         """The request itself has counted as the first."""

@@ -1,15 +1,17 @@
-"""Wait for a stored post's verdict, for a platform that asks before it publishes."""
+"""Store a post and wait for its verdict, for a platform that asks before it publishes."""
 
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from moderation.domain.callers import Grant
 from moderation.domain.errors import StoreError
-from moderation.domain.posts import Post
+from moderation.domain.posts import Post, Submission
 from moderation.service.judge.batch import Judge
 from moderation.service.look_up import look_up_settled
 from moderation.service.policy.live import LivePolicy
+from moderation.service.submit.intake import Intake
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.web.batcher import Batcher
@@ -23,24 +25,35 @@ _Asked = tuple[Grant, str]  # a caller, and its post's id
 class Waiter:
     """The database tells when a verdict is there, so it makes no difference who judged the post."""
 
-    def __init__(self, database: Database, live: LivePolicy, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, intake: Intake, live: LivePolicy, settings: Settings
+    ) -> None:
         self._database = database
         self._live = live
+        self._wake = intake.wake
+        self._stored: Batcher[tuple[Grant, Submission], str] = Batcher(
+            partial(intake.submit_each, wake=False)
+        )
         self._judge = None if settings.broker_url else Judge(database, live.active_models, settings)
         self._judged_now: Batcher[_Asked, Post | None] = Batcher(self._judge_and_read)
         self._settled: Batcher[_Asked, Post | None] = Batcher(self._read)
 
-    async def verdict(self, caller: Grant, post_id: str, characters: int) -> Post | None:
-        """None if it takes too long. The post is stored either way, so nothing here is an error."""
-        out_of_turn = self._judge and characters <= _LONGEST_OUT_OF_TURN
+    async def submit(self, caller: Grant, post: Submission) -> Post | str:
+        """The judged post, or only its id if that takes too long."""
+        post_id, found = await self._stored((caller, post)), None
+        out_of_turn = self._judge and len(post.text) <= _LONGEST_OUT_OF_TURN
+        # The post is stored, so nothing from here on is an error.
         with suppress(TimeoutError, StoreError):
             async with asyncio.timeout(WAIT_SECONDS):
-                post = await self._judged_now((caller, post_id)) if out_of_turn else None
-                while post is None:
+                if out_of_turn:
+                    found = await self._judged_now((caller, post_id))
+                # Not sooner, or the background judge would race us. It gets any new name.
+                if found is None or post.author_name:
+                    self._wake()
+                while found is None:
                     await asyncio.sleep(_POLL_SECONDS)
-                    post = await self._settled((caller, post_id))
-                return post if post.verdict else None
-        return None
+                    found = await self._settled((caller, post_id))
+        return found if found and found.verdict else post_id
 
     def _judge_and_read(self, asked: Sequence[_Asked]) -> list[Post | None]:
         """With no workers, these go before the backlog, and before the background judge's rest."""

@@ -54,7 +54,7 @@ def test_without_a_verdict_in_time_the_post_is_accepted_and_judged_later(client,
         stalled.setattr(Judge, "_lease", lambda *_: None)
         answer = client.post("/v1/posts?wait=true", json={"text": FINE})
     assert (answer.status_code, list(answer.json())) == (202, ["id"])
-    ask(client, "this wakes the judge")
+    client.post("/v1/posts", json={"text": "this wakes the judge"})
     assert judged(client, answer.json()["id"])["verdict"]["action"] == "allow"
 
 

@@ -20,14 +20,18 @@ class Intake:
     def __init__(self, database: Database, settings: Settings, wake: Callable[[], None]) -> None:
         self._database = database
         self._backlog = Backlog(database, settings.queue.backlog)
-        self._wake = wake
+        self.wake = wake
 
     def submit(self, caller: Grant, posts: Sequence[Submission]) -> list[str]:
         """All of them, or none."""
         self._admit(caller, posts)
-        return self._store(caller, posts)
+        ids = self._store(caller, posts)
+        self.wake()
+        return ids
 
-    def submit_each(self, sent: Sequence[tuple[Grant, Submission]]) -> list[str | Exception]:
+    def submit_each(
+        self, sent: Sequence[tuple[Grant, Submission]], *, wake: bool = True
+    ) -> list[str | Exception]:
         """One key's requests in one transaction. Each gets its id, or its own refusal."""
         refused: dict[int, Exception] = {}
         for place, (caller, post) in enumerate(sent):
@@ -37,6 +41,8 @@ class Intake:
                 refused[place] = refusal
         admitted = [post for place, (_, post) in enumerate(sent) if place not in refused]
         ids = iter(self._store(sent[0][0], admitted))
+        if wake and admitted:
+            self.wake()
         return [refused.get(place) or next(ids) for place in range(len(sent))]
 
     def _admit(self, caller: Grant, posts: Sequence[Submission]) -> None:
@@ -51,6 +57,4 @@ class Intake:
         for post in posts:
             key_of(post.text)  # here, and not while other writers wait
         with self._database.writing() as db:
-            ids = add_posts(db, posts, datetime.now(UTC), caller.sender, key_of)
-        self._wake()
-        return ids
+            return add_posts(db, posts, datetime.now(UTC), caller.sender, key_of)

@@ -25,12 +25,12 @@ async def submit_post(
     post: NewPost, service: Service, caller: AsPlatform, wait: bool = False
 ) -> bodies.Accepted | Response:
     """Store a post to be judged. Its `external_id` with another text is an edit."""
-    post_id = await service.submitters[caller.id]((caller, post.submission()))
-    if wait and (
-        judged := await service.waiters[caller.id].verdict(caller, post_id, len(post.text))
-    ):
-        return Response(_POST.dump_json(judged), media_type="application/json")
-    return bodies.Accepted(id=post_id)
+    if not wait:
+        return bodies.Accepted(id=await service.submitters[caller.id]((caller, post.submission())))
+    found = await service.waiters[caller.id].submit(caller, post.submission())
+    if isinstance(found, str):
+        return bodies.Accepted(id=found)
+    return Response(_POST.dump_json(found), media_type="application/json")
 
 
 @router.get("/v1/posts", tags=["posts"])
