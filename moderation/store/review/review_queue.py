@@ -53,11 +53,17 @@ def waiting(db: sa.Connection, caller: Caller, filters: Filters, limit: int) -> 
 
 
 def next_for(db: sa.Connection, caller: Caller, filters: Filters, now: datetime) -> int | None:
-    """The revision of the first case that nobody holds. It stays locked for the claim."""
+    """The revision of the first case that nobody holds. It stays locked for the claim.
+
+    One that has changed under the caller's own claim is handed to them again.
+    """
+    changed = (cases.c.claimed_by == caller.id) & (
+        cases.c.claimed_version < cases.c.required_version
+    )
     query = (
         _OPEN.with_only_columns(cases.c.revision_id)
         .where(*_matching(db, caller, filters))
-        .where(_unclaimed(now), within_rank(caller), ~_skipped(caller))
+        .where(_unclaimed(now) | changed, within_rank(caller), ~_skipped(caller))
         .order_by(cases.c.deadline)
         .limit(1)
         .with_for_update(skip_locked=True, of=cases)
