@@ -172,3 +172,16 @@ def test_a_removal_for_what_was_reported_teaches_nothing_of_a_harmless_edit(data
     drain(database, lenient)
     assert read(database, later).verdict.action == "allow"
     assert list(reviewed_rows(database, None)) == []
+
+
+def test_a_case_that_changes_under_a_claim_is_refused_and_handed_out_again(database, lenient):
+    [post_id] = send(database, INSULT)
+    drain(database, lenient)
+    review = reviewer(database, "mo")
+    case = review.claim()
+    file(database, post_id, "appeal", reason="a quotation")
+    with pytest.raises(ConflictError, match="changed since"):
+        review.decide_case(case.id, REMOVE)
+    assert reviewer(database, "other").claim() is None
+    assert [each.reason for each in review.claim().complaints] == ["a quotation"]
+    assert review.decide_case(case.id, APPROVE).decision == "approve"

@@ -63,17 +63,14 @@ class Claims:
         with self._database.reading() as db:
             post_id = visible(history.find_revision(db, revision_id), self._moderator).post_id
             case = cases.find_case(db, post_id, datetime.now(UTC))
-        if not (case and case.is_open):
+        if not (case and case.is_open and case.holder in (None, self._moderator.id)):
             return
         with self._database.writing() as db:
-            claims.take_turn(db)
-            now, until = self._claim_time()
-            latest = visible(history.latest_revision(db, post_id), self._moderator).id
-            held = [each.id for each in review_queue.held_by(db, self._moderator, now)]
-            if latest in held:
-                claims.claim(db, held, self._moderator, now, until)
-            else:
-                self._claim_wave(db, latest)
+            if case.holder == self._moderator.id:
+                claims.renew(db, self._moderator, *self._claim_time())
+            elif latest := history.latest_revision(db, post_id):
+                claims.take_turn(db)
+                self._claim_wave(db, latest.id)
 
     def leftovers(self, filters: Filters) -> Leftovers:
         with self._database.reading() as db:

@@ -26,6 +26,11 @@ def claim(
     return db.execute(_update(*free).values(taken)).rowcount > 0
 
 
+def renew(db: sa.Connection, by: Caller, now: datetime, until: datetime) -> None:
+    held = (cases.c.claimed_by == by.id, cases.c.claimed_until > now)
+    db.execute(_update(*held).values(claimed_until=until, claimed_version=cases.c.version))
+
+
 def release(db: sa.Connection, by: Caller, but: Collection[int] = ()) -> None:
     held = (cases.c.claimed_by == by.id, cases.c.revision_id.not_in(but))
     db.execute(_update(*held).values(UNCLAIMED))

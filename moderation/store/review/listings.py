@@ -18,11 +18,10 @@ from moderation.text.search import search_key
 SEARCHED_AT_ONCE = 50_000
 _NAMED_AT_MOST = 50
 
-_later = revisions.alias("later")
 _CORRECTED_TO = sa.func.coalesce(cases.c.category, decisions.c.category)
-_OUTDATED = sa.exists().where(
-    _later.c.post_id == revisions.c.post_id, _later.c.number == revisions.c.number + 1
-)
+# Not as EXISTS, for which PostgreSQL would hash the whole table.
+_latest = sa.select(posts.c.latest_revision).where(posts.c.id == revisions.c.post_id)
+_OUTDATED = revisions.c.number < _latest.scalar_subquery()
 LISTED = sa.select(
     *revisions.c["id", "community", "channel", "author", "author_name", "is_name", "received_at"],
     sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS).label("text"),
