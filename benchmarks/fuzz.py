@@ -1,4 +1,6 @@
-"""Fuzz folding, splitting and each adapter's parsing: python -m benchmarks.fuzz [SECONDS [SEED]]
+"""Fuzz folding, splitting and each adapter's parsing.
+
+    python -m benchmarks.fuzz [SECONDS [SEED [STAGE...]]]
 
 It searches each stage by itself for its costliest texts, and then takes those through parsing,
 folding and splitting together. It compares that with prose of the same length in the costlier
@@ -17,7 +19,7 @@ SHORT, LONG = 4096, MAX_POST_CHARACTERS
 MOST_TIMES_PROSE = 5
 
 
-def main(seconds: float = 120, seed: float = 0) -> bool:
+def main(seconds: float, seed: str = "0", *wanted: str) -> bool:
     prose = {length: fuzz.plain_seconds(length) for length in (SHORT, LONG)}
     # What is searched, at which length, with what share of the time, and the parser before it.
     stages = {
@@ -28,7 +30,8 @@ def main(seconds: float = 120, seed: float = 0) -> bool:
     }
     print(f"{'times prose':<15}{'texts':>7}{SHORT:>8,}{LONG:>8,}  the costliest")
     worst = 0.0
-    for name, (read, length, share, parse) in stages.items():
+    for name in wanted or stages:
+        read, length, share, parse = stages[name]
 
         def times_prose(recipe, length, parse=parse):
             text = fuzz.text_of(recipe, length)
@@ -48,4 +51,4 @@ def main(seconds: float = 120, seed: float = 0) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main(*map(float, sys.argv[1:])) else 1)
+    sys.exit(0 if main(float(sys.argv[1]) if sys.argv[1:] else 120, *sys.argv[2:]) else 1)

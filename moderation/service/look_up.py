@@ -16,6 +16,7 @@ from moderation.store.review.history import find_post
 from moderation.store.submit.ids import id_for
 
 _NO_POST = Message("no post has this id")
+_NOT_SENT = Message("no post has this external_id in this community and channel")
 
 
 def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) -> Post:
@@ -36,7 +37,7 @@ def look_up_sent(
     try:
         return look_up(database, caller, id_for(community, channel, known_as), settings)
     except NotFoundError:
-        raise NotFoundError("no post has this external_id in this community and channel") from None
+        raise NotFoundError(_NOT_SENT) from None
 
 
 def look_up_settled(
