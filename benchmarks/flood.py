@@ -32,7 +32,7 @@ import httpx2
 import numpy as np
 
 from moderation.domain.callers import Grant, Role
-from moderation.service.accounts import access, sign_in
+from moderation.service.accounts import access, invitations
 from moderation.web.admission import MAX_REQUEST_BYTES, SESSION_COOKIE
 from moderation.web.console.visitors import form_token
 from tests.support.deployment import Deployment, deployed
@@ -91,6 +91,9 @@ def floods(service: Deployment) -> Iterator[Flood]:
         body = b"" if method == "GET" else json.dumps(heavy.get(path, {})).encode()
         yield Flood(f"{method} {path}, no key", request(route, body, as_json))
         yield Flood(f"{method} {path}, key", request(route, body, as_json, *key))
+    waiting = json.dumps({"text": f"NUMBER {text(3900)}"}).encode()
+    route = "POST /v1/posts?wait=true"
+    yield Flood(f"{route}, key", request(route, waiting, as_json, *key))
     almost = partial(request, promised=MAX_REQUEST_BYTES)
     most = b" " * (MAX_REQUEST_BYTES - 1)
     for path in ("/v1/posts", "/hooks/own", "/console/sign-in"):
@@ -141,6 +144,7 @@ def client(service: Deployment, key: str = "", session: str = "") -> httpx2.Clie
         headers={"Authorization": f"Bearer {key}"} if key else {},
         cookies={SESSION_COOKIE: session} if session else {},
         trust_env=False,
+        verify=False,  # it speaks plain HTTP, and loading certificates takes time
         timeout=30,
     )
 
@@ -160,7 +164,7 @@ def bystanders(
     def ask(name: str) -> None:
         who, method, path, body = asked[name]
         with client(service, **who) as own:
-            while (began := time.monotonic()) < until:
+            while (began := time.monotonic()) < until or not taken[name]:
                 answered = False
                 with suppress(httpx2.TransportError):
                     answered = own.request(method, path, json=body).is_success
@@ -180,8 +184,8 @@ def main(seconds: float, connections: int, wanted: list[str]) -> bool:
         process, port = service.web.running, urlsplit(service.url).port
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (MEMORY, MEMORY))
         key = access.create_key(service.database, "other", Grant(role=Role.PLATFORM))
-        invitation = sign_in.invite(service.database, Grant(role=Role.ADMIN))
-        session = sign_in.join(service.database, invitation, "boss", "a long password")
+        invitation = invitations.invite(service.database, Grant(role=Role.ADMIN))
+        session = invitations.join(service.database, invitation, "boss", "a long password")
         every, worst = list(floods(service)), 0.0
         bystanders(service, key, session, 0.5)
         flooder.submit(flood, port, b"", 1, 0).result()  # both are warm now
