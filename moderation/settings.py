@@ -13,10 +13,12 @@ from pydantic import BaseModel, Field, HttpUrl, SecretStr, ValidationError, fiel
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 
 from moderation.domain.errors import ConfigError
-from moderation.domain.messages import Message, about
+from moderation.domain.messages import Message, about, message_of
 from moderation.domain.platforms import ConnectionSettings
 from moderation.domain.policy import Policy
 from moderation.domain.posts import MAX_BATCH_POSTS
+from moderation.domain.rules.lists import entries_in
+from moderation.domain.rules.own import LIST_FILES
 from moderation.domain.validation import describe_errors
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -131,7 +133,24 @@ def load_settings() -> Settings:
     path = config_path()
     if path is None:
         return validated(Settings, {}, "a MODERATION_* variable")
-    return parse_settings(read_text(path), path)
+    return read_settings(path)
+
+
+def read_settings(path: Path) -> Settings:
+    settings = parse_settings(read_text(path), path)
+    return settings.model_copy(update={"policy": with_list_files(settings.policy, path.parent)})
+
+
+def with_list_files(policy: Policy, folder: Path) -> Policy:
+    """Read those that the policy names and does not hold yet."""
+    lists = {key: dict(files) for key, files in policy.list_files.items()}
+    for key, name in policy.files_named:
+        if name not in lists.setdefault(key, {}):
+            try:
+                lists[key][name] = entries_in(read_text(folder / name), name, LIST_FILES[key][1])
+            except ValueError as error:
+                raise ConfigError(message_of(error)) from None
+    return policy if lists == policy.list_files else policy.with_lists(lists)
 
 
 def parse_settings(text: str, source: object) -> Settings:

@@ -1,5 +1,6 @@
 """`moderation init`, and where a command finds its configuration and its data."""
 
+from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +10,18 @@ import typer
 from moderation.domain.errors import InputError
 
 
+class Preset(StrEnum):
+    GAMES = "games"
+    FORUM = "forum"
+    STRICT = "strict"
+
+
 def init(
     file: Annotated[
         Path | None, typer.Argument(help="The file to make; by default, in the data folder.")
+    ] = None,
+    preset: Annotated[
+        Preset | None, typer.Option(help="Start from a policy for this kind of community.")
     ] = None,
 ) -> None:
     """Write a short configuration file with comments, to start from."""
@@ -20,9 +30,17 @@ def init(
     path = (file or config_path() or home_config()).absolute()
     if path.exists():
         raise InputError(f"{path} exists: edit it, or name another file")
+    text = files(__package__).joinpath("sample.toml").read_text("utf-8")
+    if preset:
+        before, heading, _ = text.partition("\n[policy]\n")
+        text = (
+            before
+            + heading
+            + files(__package__).joinpath(f"presets/{preset}.toml").read_text("utf-8")
+        )
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.write_bytes(files(__package__).joinpath("sample.toml").read_bytes())
+        path.write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     typer.echo(f"Wrote {path}")

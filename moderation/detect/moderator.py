@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from copy import copy
+from pathlib import Path
 from typing import Self
 
 from moderation.detect.bundle.folder import Bundle
@@ -17,7 +18,7 @@ from moderation.domain.findings import Findings, Recalled
 from moderation.domain.policy import Place, Policy
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
 from moderation.domain.verdicts import Verdict
-from moderation.settings import Settings, load_settings
+from moderation.settings import Settings, load_settings, with_list_files
 
 _CHARACTERS_AT_ONCE = 131_072
 _TEXTS_AT_ONCE = 1024
@@ -35,7 +36,7 @@ class Moderator:
         self._threads = thread_count(settings.threads)
         self._resolved: dict[Place, ResolvedPolicy] = {}
         self._pipelines: dict[ResolvedPolicy, Pipeline] = {}
-        self.policy = settings.policy
+        self.policy = with_list_files(settings.policy, Path())
 
     @property
     def model_version(self) -> str:
@@ -52,7 +53,7 @@ class Moderator:
     def under(self, policy: Policy) -> Self:
         """The same loaded model with another policy."""
         other = copy(self)
-        other.policy, other._resolved, other._pipelines = policy, {}, {}
+        other.policy, other._resolved, other._pipelines = with_list_files(policy, Path()), {}, {}
         return other
 
     def using(self, bundle: Bundle) -> Self:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from moderation.domain.categories import Categories, Threshold, Traits
+from moderation.domain.conduct import Glimpse
 from moderation.domain.errors import ConfigError
 from moderation.domain.findings import Findings
 from moderation.domain.messages import Message, about
@@ -46,17 +47,22 @@ class ResolvedPolicy:
             for name, traits in categories.items()
             if traits.needs_help
         }
+        unlisted = [rule for rule in self.local.own.values() if not rule.has_lists]
         self.calm_below = min(
             *(min(levels) for levels in self.levels.values()),
             *self._help_from.values(),
             policy.vote.doubt if policy.vote.enabled else NEVER,
+            *(max(rule.scores.values()) for rule in unlisted if rule.scores),
         )
+        # Such a rule can apply to a post in which nothing at all was found.
+        self.has_blind_rules = any(not rule.scores for rule in unlisted)
 
     def is_calm(self, findings: Findings) -> bool:
         """Whether nothing in the text can flag it or call for a vote, as is so for most posts."""
-        return not findings.denied_phrases and self.raised(findings) < self.calm_below
+        is_listed = findings.denied_phrases or findings.signs.matches
+        return not is_listed and self.raised(findings) < self.calm_below
 
-    def raised(self, findings: Findings) -> float:
+    def raised(self, findings: Findings | Glimpse) -> float:
         return raised_score(findings.score, findings.oddness, findings.language, self.vote)
 
     def reached(self, scores: Mapping[str, float]) -> dict[str, Action]:
@@ -104,6 +110,11 @@ def require_known(policy: Policy, known: Categories) -> None:
                 known=", ".join(known),
             )
             raise ConfigError(about(f"policy: thresholds.{name}", unknown))
+    for local in policy.local.values():
+        for name, rule in local.own.items():
+            if strange := sorted(rule.scores.keys() - known.keys() - local.thresholds.keys()):
+                said = Message("no such category; the model has %(known)s", known=", ".join(known))
+                raise ConfigError(about(f"policy: rules.{name}.scores.{strange[0]}", said))
 
 
 def _levels(given: Thresholds, traits: Traits) -> Levels:

@@ -27,10 +27,21 @@ def spans_of(
     folded: Folded, stretches: Iterable[tuple[int, int]], kind: SpanKind
 ) -> tuple[Span, ...]:
     """Stretches of the folded text as spans of the original, joined where they touch."""
+    return joined_spans((folded.origin(*stretch) for stretch in stretches), kind)
+
+
+def joined_spans(stretches: Iterable[tuple[int, int]], kind: SpanKind) -> tuple[Span, ...]:
     merged: list[list[int]] = []
-    for start, end in sorted(folded.origin(*stretch) for stretch in stretches):
+    for start, end in sorted(stretches):
         if merged and start <= merged[-1][1]:
             merged[-1][1] = max(merged[-1][1], end)
         else:
             merged.append([start, end])
     return tuple(Span(start=start, end=end, kind=kind) for start, end in merged)
+
+
+def masked(text: str, spans: Iterable[Span]) -> str:
+    signs = list(text)
+    for span in spans:
+        signs[span.start : span.end] = "*" * len(signs[span.start : span.end])
+    return "".join(signs)

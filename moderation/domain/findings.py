@@ -6,6 +6,7 @@ These are tuples because one is made for every post, and a frozen dataclass take
 from enum import StrEnum
 from typing import NamedTuple
 
+from moderation.domain.conduct import Conduct, Glimpse
 from moderation.domain.verdicts import Language, Span, Verdict
 
 
@@ -33,6 +34,26 @@ class Poll(NamedTuple):
     words: tuple[WordPoll, ...]
 
 
+class Match(NamedTuple):
+    """A stretch of the original text that a rule's lists hold."""
+
+    rule: str
+    start: int
+    end: int
+
+
+class Signs(NamedTuple):
+    """What rules look for. Most posts have none."""
+
+    matches: tuple[Match, ...] = ()
+    mentions: int = 0
+    has_link: bool = False
+
+
+NO_SIGNS = Signs()
+_NOTABLE = 0.05
+
+
 class Findings(NamedTuple):
     """No value depends on a threshold. The last two are measured only where a policy needs them."""
 
@@ -42,7 +63,9 @@ class Findings(NamedTuple):
     oddness: float  # from 0 to 1, where the post looks disguised
     denied_phrases: tuple[str, ...]
     model_version: str
-    basis: str  # a hash of the model and the phrases that it was measured with
+    basis: str  # a hash of the model and the lists that it was measured with
+    signs: Signs = NO_SIGNS
+    text: str = ""
     restored: str = ""
     disguises: tuple[Span, ...] = ()
     evidence: tuple[Span, ...] = ()
@@ -51,6 +74,18 @@ class Findings(NamedTuple):
     @property
     def likeliest(self) -> str:
         return max(self.scores, key=self.scores.__getitem__)
+
+    @property
+    def is_notable(self) -> bool:
+        """Whether any sensible policy could flag it."""
+        return bool(self.signs.matches) or self.score * (1 + 4 * self.oddness) >= _NOTABLE
+
+    @property
+    def glimpse(self) -> Glimpse:
+        matched = tuple(dict.fromkeys([match.rule for match in self.signs.matches]))
+        return Glimpse(
+            self.score, self.scores, self.language, self.oddness, matched, self.signs.has_link
+        )
 
 
 class Earlier(StrEnum):
@@ -69,6 +104,10 @@ class Recalled(NamedTuple):
     earlier: Earlier | None = None
     exempt: bool = False  # its author is an admin of the platform
     is_name: bool = False  # the text is its author's display name
+    mentions: int = 0  # as its platform counts them
+    has_attachment: bool = False
+    new_author: bool = False
+    conduct: Conduct | None = None
 
 
 class Judged(NamedTuple):

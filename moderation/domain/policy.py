@@ -3,8 +3,9 @@
 import hashlib
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
@@ -12,7 +13,9 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import (
     BaseModel,
     Field,
+    JsonValue,
     StringConstraints,
+    ValidationError,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
@@ -20,6 +23,10 @@ from pydantic import (
 
 from moderation.domain.categories import Share, Threshold
 from moderation.domain.messages import Message, about
+from moderation.domain.rules.built_in import BUILT_IN, BuiltIn, BuiltIns
+from moderation.domain.rules.own import LIST_FILES, LISTS, Rule, RuleAction
+from moderation.domain.validation import describe_errors
+from moderation.domain.verdicts import DENIED_PHRASE, NEAR_COPY
 
 BACKTEST_DAYS = 30
 MOST_DAYS = 3650
@@ -27,6 +34,10 @@ MOST_DAYS = 3650
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 # Many platforms' ids are numbers.
 Author = Annotated[str, Field(coerce_numbers_to_str=True)]
+RuleName = Annotated[str, Field(pattern=r"^[\w-]{1,40}$")]
+ListFiles = dict[str, dict[str, tuple[str, ...]]]  # entries, by a key of LIST_FILES and a file
+
+ALLOWED = "allowed-phrase"  # the name that `allowed_phrases` go by among the rules
 
 
 class Thresholds(BaseModel, frozen=True, extra="forbid"):
@@ -59,38 +70,64 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
-class _Lists(BaseModel, frozen=True, extra="forbid"):
+class Override(BaseModel, frozen=True, extra="forbid"):
+    """What differs in a channel or a community. Its lists add to those above it."""
+
     allowed_phrases: tuple[Phrase, ...] = ()
     denied_phrases: tuple[Phrase, ...] = ()
     exempt_authors: tuple[Author, ...] = ()
-
-
-class Override(_Lists, frozen=True):
-    """What differs in a channel or a community. Its lists add to those above it."""
-
     thresholds: dict[str, Thresholds] = {}
     sample: Share | None = None
+    # As written, since a rule may give only the keys in which it differs from the inherited one.
+    rules: dict[RuleName, dict[str, JsonValue]] = {}
 
 
 class Community(Override, frozen=True):
     channels: dict[str, Override] = {}
 
 
-class LocalPolicy(_Lists, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class LocalPolicy:
     """What holds in one place."""
 
-    thresholds: dict[str, Thresholds] = {}
-    sample: Share = 0.0
+    list_files: ListFiles
+    allowed_phrases: tuple[str, ...] = ()
+    denied_phrases: tuple[str, ...] = ()
+    exempt: frozenset[str] = frozenset()
+    thresholds: dict[str, Thresholds] = field(default_factory=dict)
+    sample: float = 0.0
+    rules: dict[str, Rule | BuiltIn] = field(default_factory=dict)
 
     @cached_property
-    def exempt(self) -> frozenset[str]:
-        return frozenset(self.exempt_authors)
+    def built_in(self) -> BuiltIns:
+        return BuiltIns.model_validate({n: r for n, r in self.rules.items() if n in BUILT_IN})
+
+    @cached_property
+    def own(self) -> dict[str, Rule]:
+        """The admin's rules that are on."""
+        return {n: r for n, r in self.rules.items() if isinstance(r, Rule) and r.enabled}
+
+    @cached_property
+    def listed(self) -> dict[str, Rule]:
+        """Every list that posts are matched against, with the entries of its file."""
+        found = {
+            DENIED_PHRASE: Rule.model_construct(phrases=self.denied_phrases),
+            ALLOWED: Rule.model_construct(phrases=self.allowed_phrases, action=RuleAction.ALLOW),
+        }
+        for name, rule in self.own.items():
+            whole = {
+                key: getattr(rule, key) + self.list_files.get(kind, {}).get(file, ())
+                for kind, (key, _) in LIST_FILES.items()
+                if (file := getattr(rule, kind))
+            }
+            found[name] = rule.model_copy(update=whole) if whole else rule
+        return {n: r for n, r in found.items() if r.phrases or r.patterns or r.domains}
 
     def samples(self, post_id: str, author: str | None) -> bool:
         """The draw goes by the post's id, so that a backtest can repeat it."""
         return zlib.crc32(post_id.encode()) < self.sample * 2**32 and author not in self.exempt
 
-    def overridden(self, by: Override, name: str) -> "LocalPolicy":
+    def overridden(self, by: Override, prefix: str) -> "LocalPolicy":
         thresholds = dict(self.thresholds)
         for category, changed in by.thresholds.items():
             values = thresholds.get(category, changed).model_dump(exclude_none=True)
@@ -102,12 +139,34 @@ class LocalPolicy(_Lists, frozen=True):
                     "with what it inherits, review (%(review)s) is above block (%(block)s)",
                     **values,
                 )
-                raise ValueError(about(f"{name}.thresholds.{category}", said)) from None
+                raise ValueError(about(f"{prefix}thresholds.{category}", said)) from None
+        rules = {
+            name: _rule(name, self.rules.get(name), given, f"{prefix}rules.{name}")
+            for name, given in by.rules.items()
+        }
         return LocalPolicy(
+            list_files=self.list_files,
+            allowed_phrases=self.allowed_phrases + by.allowed_phrases,
+            denied_phrases=self.denied_phrases + by.denied_phrases,
+            exempt=self.exempt.union(by.exempt_authors),
             thresholds=thresholds,
             sample=self.sample if by.sample is None else by.sample,
-            **{key: getattr(self, key) + getattr(by, key) for key in _Lists.model_fields},
+            rules=self.rules | rules,
         )
+
+
+def _rule(
+    name: str, inherited: Rule | BuiltIn | None, given: Mapping[str, Any], key: str
+) -> Rule | BuiltIn:
+    if name in (DENIED_PHRASE, ALLOWED, NEAR_COPY):
+        raise ValueError(about(key, Message("that name is taken; choose another")))
+    model: type[Rule | BuiltIn] = BUILT_IN.get(name, Rule)
+    values = inherited.model_dump(exclude_unset=True) if inherited else {}
+    added = {n: [*values.get(n, ()), *given[n]] for n in LISTS if isinstance(given.get(n), list)}
+    try:
+        return model.model_validate({**values, **given, **added})
+    except ValidationError as error:
+        raise ValueError(about(key, describe_errors(error.errors(), model))) from None
 
 
 class DisguiseOdds(BaseModel, frozen=True, extra="forbid"):
@@ -146,10 +205,13 @@ class Place(NamedTuple):
     channel: str | None = None
 
 
-class Policy(LocalPolicy, frozen=True):
+class Policy(Override, frozen=True):
+    sample: Share = 0.0
     vote: VoteSettings = VoteSettings()
     strikes: Strikes = Strikes()
     communities: dict[str, Community] = {}
+    # Filled in when the files are read. It travels with the policy, so one process can read them.
+    list_files: ListFiles = Field({}, repr=False)
 
     @model_validator(mode="after")
     def _overrides_fit(self) -> Self:
@@ -158,13 +220,28 @@ class Policy(LocalPolicy, frozen=True):
 
     @cached_property
     def local(self) -> dict[Place, LocalPolicy]:
-        found = {Place(): self.overridden(Override(), "")}
+        found = {Place(): LocalPolicy(list_files=self.list_files).overridden(self, "")}
         for name, community in self.communities.items():
-            key = f"communities.{name}"
-            found[Place(name)] = shared = self.overridden(community, key)
+            key = f"communities.{name}."
+            found[Place(name)] = shared = found[Place()].overridden(community, key)
             for channel, own in community.channels.items():
-                found[Place(name, channel)] = shared.overridden(own, f"{key}.channels.{channel}")
+                found[Place(name, channel)] = shared.overridden(own, f"{key}channels.{channel}.")
         return found
+
+    @property
+    def files_named(self) -> set[tuple[str, str]]:
+        """Each list file, after the key that names it."""
+        rules = (rule for local in self.local.values() for rule in local.own.values())
+        return {(key, name) for rule in rules for key in LIST_FILES if (name := getattr(rule, key))}
+
+    def written(self) -> dict[str, Any]:
+        """The values that its author gave, without the defaults."""
+        return self.model_dump(
+            mode="json", exclude_unset=True, exclude_none=True, exclude={"list_files"}
+        )
+
+    def with_lists(self, list_files: ListFiles) -> "Policy":
+        return Policy(**self.written(), list_files=list_files)
 
     def place(self, community: str, channel: str) -> Place:
         if community not in self.communities:

@@ -34,8 +34,8 @@ def earns_strike(
     outcome: Outcome | None, verdict: Verdict | None, corrected: Traits | None
 ) -> bool:
     """Nobody is punished for needing help, whether the model or the moderator saw that they do."""
-    needs_help = (verdict and verdict.needs_help) or (corrected and corrected.needs_help)
-    return stands_against(outcome, verdict) and not needs_help
+    is_spared = (verdict and not verdict.may_strike) or (corrected and corrected.needs_help)
+    return stands_against(outcome, verdict) and not is_spared
 
 
 def case_for(verdict: Verdict, *, sampled: bool) -> CaseKind | None:

@@ -9,6 +9,14 @@ from moderation.domain.messages import N_, Message
 class Code(StrEnum):
     THRESHOLD = "threshold"
     DENIED_PHRASE = "denied_phrase"
+    RULE = "rule"
+    NO_STRIKE = "no_strike"
+    FLOOD = "flood"
+    RAID = "raid"
+    MENTIONS = "mentions"
+    SPLIT = "split"
+    RETRY = "retry"
+    LOOKALIKE_LINK = "lookalike_link"
     OVERTURNED = "overturned"
     DISGUISED = "disguised"
     NEEDS_HELP = "needs_help"
@@ -24,6 +32,14 @@ class Code(StrEnum):
 SENTENCES = {
     Code.THRESHOLD: N_("%(category)s scores %(score).2f; %(action)s starts at %(threshold)g"),
     Code.DENIED_PHRASE: N_("it holds a denied phrase"),
+    Code.RULE: N_("the rule %(rule)s applies"),
+    Code.NO_STRIKE: N_("that rule brings no strike"),
+    Code.FLOOD: N_("its author is repeating it, or posting very fast"),
+    Code.RAID: N_("it came with a raid of %(authors)s accounts"),
+    Code.MENTIONS: N_("it mentions %(people)s people"),
+    Code.SPLIT: N_("it is flagged when read together with its author's posts just before it"),
+    Code.RETRY: N_("it looks like a respelling of a post of its author's that was flagged"),
+    Code.LOOKALIKE_LINK: N_("a link in it passes for another address"),
     Code.OVERTURNED: N_("varying one word changes the label: it may be crafted to slip past"),
     Code.DISGUISED: N_(
         "it looks disguised and scores near a threshold: it may be crafted to slip past"

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import computed_field
 
-from moderation.domain.reasons import Reason
+from moderation.domain.reasons import Code, Reason
 
 # What a verdict is filed under when no score of the model's is its cause.
 DENIED_PHRASE, NEAR_COPY = "denied-phrase", "near-copy"
@@ -66,11 +66,13 @@ class Verdict:
     severity: float  # from 0 to 1: how much it matters that a moderator sees it soon
     needs_help: bool  # its author may be at risk, and must not be punished for it
     restored: str
+    masked: str  # the text, with a star for each character that should be hidden
     language: Language
     vote_ratio: float | None
     adversarial: bool
     votes: tuple[WordVote, ...]
     denied_phrases: tuple[str, ...]
+    rules: tuple[str, ...]  # the names of those that applied
     reason_codes: tuple[Reason, ...]
     spans: tuple[Span, ...]
     model_version: str
@@ -85,6 +87,10 @@ class Verdict:
     @property
     def flagged(self) -> bool:
         return self.action is not Action.ALLOW
+
+    @property
+    def may_strike(self) -> bool:
+        return not self.needs_help and Reason(Code.NO_STRIKE) not in self.reason_codes
 
     @property
     def evasive(self) -> bool:

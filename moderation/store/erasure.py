@@ -61,6 +61,7 @@ def erase(db: sa.Connection, ids: Sequence[int]) -> int:
         [{"erased": each, "erased_mark": mark} for each, mark in marks.items()],
     )
     quoted = {"restored": "", "poll": None, "votes": (), "spans": (), "denied_phrases": ()}
+    quoted |= {"masked": None, "signs": None}
     db.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))
     erase_from_cases(db, ids)  # it waits for a decision under way, which would leave a precedent
     db.execute(precedents.delete().where(precedents.c.revision_id.in_(ids)))

@@ -114,13 +114,17 @@ revisions = sa.Table(
     sa.Column("search_key", sa.Text, nullable=False, server_default=""),  # see text/search.py
     sa.Column("sender", sa.Text, nullable=False, server_default=""),  # a key, connection or inlet
     sa.Column("erased_mark", sa.Text),  # see submit/marks.py
+    sa.Column("notable", sa.Boolean, nullable=False, server_default=sa.false()),  # see Findings
     sa.UniqueConstraint("post_id", "number"),
 )
 sa.Index("ix_revisions_channel", *revisions.c["community", "channel", "id"])
+sa.Index("ix_revisions_community", *revisions.c["community", "id"])
 sa.Index("ix_revisions_author", *revisions.c["author", "community", "id"])
 # Written out, because neither database uses a partial index for a bound parameter.
 IS_PENDING = sa.text("status = 'pending'")
 HAS_TEXT = sa.text("status IN ('judged', 'failed')")
+MAY_BE_NOTABLE = sa.text("(status = 'pending' OR notable)")
+sa.Index("ix_revisions_notable", *revisions.c["author", "community", "id"], **_only(MAY_BE_NOTABLE))
 sa.Index("ix_revisions_waiting", *revisions.c["sender", "community", "id"], **_only(IS_PENDING))
 sa.Index("ix_revisions_kept", revisions.c.received_at, **_only(HAS_TEXT))
 
@@ -135,6 +139,8 @@ verdicts = sa.Table(
     sa.Column("severity", sa.Double, nullable=False),
     sa.Column("needs_help", sa.Boolean, nullable=False),
     sa.Column("restored", sa.Text, nullable=False),
+    sa.Column("masked", sa.Text),  # NULL where it is the same as `restored`
+    sa.Column("rules", sa.JSON, nullable=False, server_default="[]"),
     sa.Column("language", sa.Text, nullable=False),
     sa.Column("vote_ratio", sa.Double),
     sa.Column("adversarial", sa.Boolean, nullable=False),
@@ -153,6 +159,9 @@ verdicts = sa.Table(
     sa.Column("oddness", sa.Double, nullable=False),
     sa.Column("poll", sa.JSON(none_as_null=True)),
     sa.Column("earlier", sa.Text),
+    sa.Column("signs", sa.JSON(none_as_null=True)),
+    sa.Column("conduct", sa.JSON(none_as_null=True)),
+    sa.Column("new_author", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # At most one for a post, through all its edits.
@@ -278,6 +287,12 @@ policies = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("version", sa.Text, nullable=False),
     sa.Column("content", sa.Text, nullable=False),
+    sa.Column("text", sa.Text),  # as it was typed in the console
+    sa.Column("source", sa.Text),
+    sa.Column("saved_by", sa.Text, nullable=False, server_default=""),
+    sa.Column("saved_at", UtcDateTime),
+    sa.Column("file_values", sa.Text, nullable=False, server_default=""),  # see policies.Mark
+    sa.Column("file_lists", sa.Text, nullable=False, server_default=""),
 )
 
 # A row for each post that counts against its author.

@@ -2,6 +2,7 @@
 
 import html
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -29,6 +30,10 @@ class Folded:
     def origin(self, start: int, end: int) -> tuple[int, int]:
         """Where `text[start:end]` stands in the original."""
         return self.starts[start], self.ends[end - 1]
+
+    def place_of(self, start: int, end: int) -> tuple[int, int]:
+        """Where `original[start:end]` stands in the text."""
+        return bisect_right(self.ends, start), bisect_left(self.starts, end)
 
     def was_disguised(self, start: int, end: int) -> bool:
         """Whether folding did more to this stretch than compose accents and simplify script."""

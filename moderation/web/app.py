@@ -17,7 +17,17 @@ from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.web.admission import IN_TURN, Admitting
-from moderation.web.api import cases, check, events, hooks, monitoring, openai, perspective, posts
+from moderation.web.api import (
+    cases,
+    check,
+    events,
+    hooks,
+    monitoring,
+    openai,
+    perspective,
+    policy,
+    posts,
+)
 from moderation.web.console.addresses import HOME
 from moderation.web.console.app import create_console
 from moderation.web.context import AppState
@@ -72,7 +82,7 @@ def create_app(settings: Settings, database: Database, moderator: Moderator) -> 
     )
     app.add_middleware(Admitting)
     answer_refusals(app, _as_json)
-    for part in (posts, events, check, cases, hooks, monitoring, openai, perspective):
+    for part in (posts, events, check, cases, policy, hooks, monitoring, openai, perspective):
         app.include_router(part.router)
     app.mount(HOME, create_console())
     for path in ("/", HOME):

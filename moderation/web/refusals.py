@@ -19,6 +19,7 @@ _STATUSES: dict[type[Exception], int] = {
     errors.NotFoundError: 404,
     errors.ConflictError: 409,
     errors.InputError: 422,
+    errors.ConfigError: 422,
 }
 
 logger = logging.getLogger(__name__)

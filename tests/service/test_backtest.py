@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from moderation import Category, Moderator
 from moderation.domain.policy import Policy
+from moderation.domain.rules.built_in import BUILT_IN
 from moderation.service.policy import replay
 from moderation.service.policy.backtest import backtest
 from moderation.service.policy.suggest import Goal
@@ -51,10 +52,13 @@ def backdate(database, **ago):
 
 
 def with_phrases_of(other, values):
-    """So that the stored findings hold, and only the thresholds and the vote differ."""
+    """So that the stored findings hold, and only thresholds, the vote and built-in rules differ."""
     if not (isinstance(values, dict) and isinstance(other, dict)):
         return values
     own = {key: with_phrases_of(other.get(key), value) for key, value in values.items()}
+    if "rules" in other:
+        built_in = {name: rule for name, rule in values["rules"].items() if name in BUILT_IN}
+        own["rules"] = other["rules"] | built_in
     return own | {key: value for key, value in other.items() if key.endswith("_phrases")}
 
 

@@ -22,11 +22,17 @@ LINES = [
     "来一份菠*萝披薩",
     "你是不是有点笨",
     "加我微信领红包",
+    "join discord.gg/abc for free stuff",
+    "gift at https://steamcommunlty.com/id",
+    "you",
+    "stupid",
     "",
 ]
 PLACES = [("", ""), ("games", "lobby"), ("games", "kids"), ("books", "")]
 AUTHORS = [None, "ann", "bob", "announcer"]
 _PHRASES = ["pineapple", "菠萝披萨", "stupid idiot", "go away", "lunch"]
+_LISTS = [{"phrases": ["follow*"]}, {"patterns": ["nobody .{0,9}ed"]}, {"domains": ["discord.gg"]}]
+_CONDITIONS = [{}, {}, {"scores": {"abuse": 0.2}}, {"languages": ["zh"]}, {"has_link": True}]
 
 
 def posts(rng, count):
@@ -59,12 +65,30 @@ def policy(rng):
             "block": rng.choice([block, "never"]),
         }
 
-    def local():
+    def rule():
+        lists = rng.choice([{"phrases": rng.sample(_PHRASES, 2)}, *_LISTS])
+        action = rng.choice(["allow", "mask", "review", "block"])
+        if action == "allow":
+            return lists | {"action": action}
+        condition = rng.choice(_CONDITIONS)
+        alone = condition and action != "mask" and rng.random() < 0.3
+        return ({} if alone else lists) | condition | {"action": action}
+
+    def rules(place):
+        own = {f"{place}-{number}": rule() for number in range(rng.randrange(3))}
+        return own | {
+            "flood": {"copies": rng.choice([3, 5]), "seconds": 0},
+            "retry": {"enabled": rng.random() < 0.7},
+            "lookalike-link": {"enabled": rng.random() < 0.7},
+        }
+
+    def local(place):
         return {
             "thresholds": {name.value: thresholds() for name in Category if rng.random() < 0.5},
             "denied_phrases": rng.sample(_PHRASES, rng.choice([0, 0, 1])),
             "allowed_phrases": rng.sample(_PHRASES, rng.choice([0, 0, 1])),
             "exempt_authors": rng.choice([[], ["announcer"]]),
+            "rules": rules(place),
             "sample": rng.choice([0, 0.3]),
         }
 
@@ -74,5 +98,6 @@ def policy(rng):
         "disguise_odds": {"en": rng.choice([1, 8, 50]), "zh": rng.choice([1, 4])},
         "budget": rng.choice([5, 15]),
     }
-    games = local() | {"channels": {"kids": local()}}
-    return local() | {"vote": vote, "communities": {"games": games}}
+    no_mutes = {"mute_minutes": []}  # a mute opens a case, which a backtest does not count
+    games = local("games") | {"channels": {"kids": local("kids")}}
+    return local("all") | {"vote": vote, "strikes": no_mutes, "communities": {"games": games}}

@@ -15,7 +15,7 @@ from tests.support.samples import INSULT
 
 ON_SQLITE = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 PUBLIC = {"/sign-in", "/sign-out", "/join/{token}", "/preferences"}
-FOR_ADMINS = {"/dashboard", "/policy", "/model", "/connections"}
+FOR_ADMINS = {"/dashboard", "/policy", "/policy/restore", "/model", "/connections"}
 ROUTES = [(verb, r.path) for router in ROUTERS for r in router.routes for verb in r.methods]
 
 
@@ -52,7 +52,8 @@ def test_no_route_shows_or_touches_another_community(visitor, database, lenient)
         if path not in {*PUBLIC, "/password"}:
             address = path.format(revision=revision_id(database, post_id), number=1)
             answer = visitor.ask(verb, address, act="remove", posts="1:1")
-            refused = 404 if "revision" in path else 403 if "people" in path else None
+            is_for_all = "people" in path or path == "/policy/restore"
+            refused = 404 if "revision" in path else 403 if is_for_all else None
             assert answer.status_code == refused or (not refused and answer.status_code < 400)
             assert "hush" not in answer.text
             assert "cases/" not in answer.headers.get("Location", "")

@@ -98,6 +98,15 @@ def test_every_way_in_gives_the_same_verdict(client, database, moderator, run):
         with inlet.open(client.app_state["running"].intake):
             for rng in map(Random, range(5)):
                 values = chat.policy(rng)
+                # The library has no memory, and each post is sent again and again.
+                for table in (
+                    values,
+                    games := values["communities"]["games"],
+                    *games["channels"].values(),
+                ):
+                    table["rules"] |= {
+                        name: {"enabled": False} for name in ("flood", "split", "retry")
+                    }
                 Path("moderation.toml").write_text(tomli_w.dumps({"policy": values}), "utf-8")
                 library = moderator.under(Policy(**values))
                 for post in filter(lambda post: post.text, chat.posts(rng, 8)):

@@ -37,14 +37,17 @@ def backtest(
     from moderation.detect.moderator import Moderator
     from moderation.service.models.live import LiveModels
     from moderation.service.policy import backtest as service
+    from moderation.service.policy.live import policy_in_force
     from moderation.service.policy.suggest import Goal
-    from moderation.settings import load_settings, parse_settings, read_text
+    from moderation.settings import load_settings, read_settings
 
-    candidate, settings = parse_settings(read_text(file), file).policy, load_settings()
+    candidate, settings = read_settings(file).policy, load_settings()
     with opened_database() as database:
         result = service.backtest(
             database,
-            LiveModels(Moderator(settings), database).in_force(settings.policy),
+            LiveModels(Moderator(settings), database).in_force(
+                policy_in_force(database, settings.policy)
+            ),
             candidate,
             communities=tuple(community) if community else None,
             days=days,

@@ -52,6 +52,18 @@ class Restoration:
             done = end
         return "".join(pieces) + text[done:]
 
+    def edited(self) -> Folded:
+        """The restored text in simplified script, with a map back to the folded one."""
+        text, pieces, done = self.folded.text, [], 0
+        starts: list[int] = []
+        ends: list[int] = []
+        for start, end, replacement in [*self.edits, Edit(len(text), len(text), "")]:
+            pieces += [text[done:start], replacement]
+            starts += [*range(done, start), *[start] * len(replacement)]
+            ends += [*range(done + 1, start + 1), *[end] * len(replacement)]
+            done = end
+        return Folded(text, "".join(pieces), starts, ends)
+
     def without(self, positions: Container[int]) -> "Restoration":
         """Leave the words at `positions` as they were written, and hide them from classifiers."""
         kept = [word.start not in positions for word in self.words]

@@ -3,7 +3,7 @@
 A small network learns few of a language's set phrases, so counts check its readings.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,10 +60,10 @@ class WordPairs:
         chances[rows, slots] *= np.concatenate([fit(rows[part], slots[part]) for part in parts])
         chances[unsure] /= chances[unsure].sum(1, keepdims=True)
 
-    def are_usual(self, ids: Sequence[int]) -> bool:
-        """Whether the training text has each of these words before the next."""
-        words = np.array(ids, np.int32)
-        return bool(self._seen(words[:-1], words[1:]).all())
+    def affinity(self, first: int, second: int) -> float:
+        """How many times as often as chance the training text has one word before the other."""
+        [seen] = self._seen(np.array([first], np.int32), np.array([second], np.int32)).tolist()
+        return float(seen and seen * self._total / (self._counts[first] * self._counts[second]))
 
     def _seen(self, first: Ids, second: Ids) -> NDArray[np.float32]:
         pairs = first.astype(np.int64) * len(self._counts) + second

@@ -1,88 +1,249 @@
-"""Find the operator's phrases in a post: as whole words, however they are disguised."""
+"""Find an admin's phrases in a post: as whole words, however they are disguised.
 
+One automaton finds the stretches that sound or look like a phrase, in time that does not grow with
+the list. `likeness` then tells a disguise from words that are innocently alike.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import accumulate, groupby
+from typing import Any, NamedTuple
 
-from moderation.detect.bundle.vocabulary import Vocabulary
+from ahocorasick import Automaton
+
+from moderation.detect.bundle.vocabulary import CACHED_WORDS, Vocabulary
 from moderation.detect.restore.restoration import Restoration
 from moderation.detect.restore.word_pairs import WordPairs
+from moderation.detect.rules.likeness import (
+    LONG_NUMBER,
+    Likeness,
+    Part,
+    Stretch,
+    has_pause,
+    in_its_script,
+    stands_alone,
+)
+from moderation.detect.rules.wording import (
+    HAN,
+    LIKE_LETTERS,
+    PIECE,
+    Wording,
+    as_restored,
+    as_written,
+    lowered,
+)
+from moderation.domain.rules.entries import spellings
 from moderation.text.fold import fold
-from moderation.text.spelling import outline
-from moderation.text.words import Word, is_han, is_latin, split_words
+from moderation.text.words import is_han
 
-_PAUSES = set(",，。;；:：、?？!！")
+_PLAIN = re.compile(r"[a-z0-9]+(?: [a-z0-9]+)*")
+_WORDS = re.compile(r"[^\W_]+(?: [^\W_]+)*")
+_PUNCTUATED = re.compile(r"[^\W_].*[^\W_]")
+_SYMBOL = re.compile(r"[^\w\s.,'’&/:;!?，。、：；！？-]")
+# A star by itself, between two words, or beside a Han character. In "f*ck" it is a star.
+_WILDCARD = re.compile(rf"(\*+ \*+|\*+ | \*+(?: |$)?|(?<=[{HAN}])\*+|\*+(?=[{HAN}]))")
+_DOUBLED = re.compile(r"([a-z])\1")
+_SHORTEST_PUNCTUATED = 5  # "s&m" is not "sm"
+_SHORTEST_PLURAL = 5
+_SHORTEST_DOUBLED = 7  # shorter words have real twins: "anal" and "annal"
+_SKIPPED = 4  # the words or Han characters that a star by itself can stand for
+_SYLLABLES = 0xF0000  # private code points stand for them
 
 
 class Found(NamedTuple):
     phrase: str
     start: int  # in the folded text
     end: int
+    is_sure: bool = True  # if not, it counts only in a post that the model finds harmful
+
+
+class _Place(NamedTuple):
+    """Where a part stands in a wording."""
+
+    first: int
+    last: int
 
 
 class Phrases:
-    def __init__(self, phrases: Sequence[str], vocabulary: Vocabulary, pairs: WordPairs) -> None:
-        self._vocabulary = vocabulary
-        self._pairs = pairs
-        self._by_sound: defaultdict[str, list[tuple[str, list[str]]]] = defaultdict(list)
-        self._beginnings: set[str] = set()
-        self._longest = 0
+    def __init__(self, phrases: Iterable[str], vocabulary: Vocabulary, pairs: WordPairs) -> None:
+        self._likeness = Likeness(vocabulary, pairs)
+        codes = {name: chr(_SYLLABLES + n) for n, name in enumerate(vocabulary.content.syllables)}
+        self._syllables = {name: code for name, code in codes.items() if len(name) > 1}
+        spoken = {
+            ord(sign): codes[name] for sign, name in vocabulary.pinyin.items() if is_han(sign)
+        }
+        self._sounds = LIKE_LETTERS | spoken
+        self._by_outline: dict[str, list[str]] = {}
+        self._unstretched = lru_cache(CACHED_WORDS)(self._as_listed)
+        parts: defaultdict[str, list[Part]] = defaultdict(list)
+        signs: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)
         for phrase in phrases:
-            keys = [word.key for word in split_words(fold(phrase).text, vocabulary.ids)]
-            sound = outline("".join(map(self._sound, keys)))
-            self._by_sound[sound].append((phrase, keys))
-            self._beginnings.update(accumulate(sound))
-            self._longest = max(self._longest, 3 * len("".join(keys)))
+            for spelling in spellings(phrase):
+                text, script = _folded(spelling)
+                if found := _parts(phrase, text, script):
+                    for part in found:
+                        parts[part.letters.translate(self._sounds)].append(part)
+                        self._note_words(part)
+                elif text:
+                    signs[text].append((phrase, script))
+                if found and (text.isdigit() or not _WORDS.fullmatch(text)):
+                    signs[text].append((phrase, script))
+        self._parts, self._signs = _automaton(parts), _automaton(signs)
 
     def find(self, post: Restoration) -> list[Found]:
-        if not self._beginnings:
-            return []
-        readings = [post.written, post.words] if post.edits else [post.written]
-        return list(dict.fromkeys(found for words in readings for found in self._in(words)))
+        text = lowered(post.folded.text)
+        found: list[Found] = []
+        if self._signs:
+            found += self._sign_for_sign(post, text)
+        if self._parts:
+            for wording in self._wordings(post, text):
+                found += self._in(wording, post, text)
+        return list(dict.fromkeys(found))
 
-    def _in(self, words: Sequence[Word]) -> Iterator[Found]:
-        sounds = [outline(self._sound(word.key)) for word in words]
-        for first, beginning in enumerate(sounds):
-            if beginning not in self._beginnings:
-                continue
-            heard, run = "", []
-            for place in range(first, min(len(words), first + self._longest)):
-                longer = heard + sounds[place].removeprefix(heard[-1:])
-                if longer in self._beginnings:
-                    heard = longer
-                    run.append(words[place])
-                    for phrase, keys in self._by_sound.get(heard, ()):
-                        if self._stands_for(run, keys, padded=len(run) <= place - first):
-                            yield Found(phrase, run[0].start, run[-1].end)
-                elif not _is_filler(words, place):
-                    break
+    def _sign_for_sign(self, post: Restoration, text: str) -> Iterator[Found]:
+        for last, (length, entries) in self._signs.iter(text):
+            start, end = last + 1 - length, last + 1
+            if stands_alone(text, start, end):
+                for phrase, script in entries:
+                    if in_its_script(script, post.folded, start, end):
+                        yield Found(phrase, start, end)
 
-    def _sound(self, key: str) -> str:
-        return self._vocabulary.pinyin.get(key, key) if is_han(key) else key
+    def _wordings(self, post: Restoration, text: str) -> list[Wording]:
+        found = as_written(text)
+        written = found[0]
+        if self._by_outline and _DOUBLED.search(text):
+            pieces = list(map(self._unstretched, written.pieces))
+            if pieces != written.pieces:
+                found.append(written.read_as(pieces))
+        if not (text.isascii() or self._syllables.keys().isdisjoint(written.pieces)):
+            found.append(written.read_as([self._syllables.get(p, p) for p in written.pieces]))
+        if post.edits:
+            sure, possible = self._likeness.trusted(post.edits, text)
+            found += [as_restored(text, sure, is_sure=True)] if sure else []
+            found += [as_restored(text, possible, is_sure=False)] if possible != sure else []
+        return found
 
-    def _stands_for(self, run: Sequence[Word], keys: list[str], *, padded: bool) -> bool:
-        """Words that only sound like a phrase must be no ordinary text: "as" is not "ass"."""
-        written = [word.key for word in run]
-        if written == keys:
-            return True
-        ids = [self._vocabulary.ids.get(key, 0) for key in written]
-        if all(map(is_han, written)):
-            # Two syllables are so often shared that one character must be right as well.
-            anchored = len(keys) > 2 or any(map(str.__eq__, written, keys))
-            alike = len(written) == len(keys) and all(map(is_han, keys))
-            return alike and anchored and not self._pairs.are_usual(ids)
-        if any(map(is_han, written)):
-            return len(written) > 1 and any(map(is_han, keys))
-        letters = "".join(written)
-        spaced = len(written) == len(letters) > 1 or any(w.end - w.start > len(w.key) for w in run)
-        # Numbers are in the vocabulary, and "455" is more often one than a word.
-        odd = padded or spaced or not all(ids)
-        return odd and is_latin(letters) and len(letters) >= len("".join(keys))
+    def _in(self, wording: Wording, post: Restoration, text: str) -> Iterator[Found]:
+        letters = "".join(wording.pieces)
+        edges: list[int] = []
+        begun: defaultdict[tuple[str, int], list[_Place]] = defaultdict(list)
+        for last_sign, (length, parts) in self._parts.iter(letters.translate(self._sounds)):
+            edges = edges or [0, *accumulate(map(len, wording.pieces))]
+            start, end = last_sign + 1 - length, last_sign + 1
+            first, last = bisect_right(edges, start) - 1, bisect_left(edges, end) - 1
+            rest = letters[end : edges[last + 1]]
+            is_whole = not rest or (rest == "s" and length >= _SHORTEST_PLURAL)
+            for part in parts:
+                if not (part.open_start or edges[first] == start):
+                    continue
+                if not (part.open_end or is_whole):
+                    continue
+                before = begun[part.chain, part.number - 1] if part.number else None
+                origin = first if before is None else _continued(before, first, part.skips)
+                stretch = Stretch(wording, first, last, letters[start:end], start - edges[first])
+                if origin is None or not self._likeness.holds(part, stretch, post, text):
+                    continue
+                if part.number and has_pause(Stretch(wording, origin, last, "", 0).gaps(text)):
+                    continue
+                if part.is_last:
+                    yield Found(
+                        part.phrase,
+                        wording.spans[origin][0],
+                        wording.spans[last][1],
+                        wording.is_sure,
+                    )
+                else:
+                    begun[part.chain, part.number].append(_Place(origin, last))
+
+    def _note_words(self, part: Part) -> None:
+        for word in part.words:
+            if word.isascii():
+                known = self._by_outline.setdefault(_outline(word), [])
+                if word not in known:
+                    known.append(word)
+
+    def _as_listed(self, piece: str) -> str:
+        """The word of a phrase that this one is drawn out from: "pineeeapple"."""
+        if not piece.isascii() or self._likeness.is_word(piece):
+            return piece
+        own = _runs(piece)
+        for word in self._by_outline.get(_outline(piece), ()):
+            longer = [a for a, b in zip(own, _runs(word), strict=True) if a != b]
+            if all(a >= b for a, b in zip(own, _runs(word), strict=True)) and (
+                longer and max(longer) > (1 if len(word) >= _SHORTEST_DOUBLED else 2)
+            ):
+                return piece if piece.isdigit() else word
+        return piece
 
 
-def _is_filler(words: Sequence[Word], place: int) -> bool:
-    """A symbol wedged between two words, other than a pause in a sentence."""
-    word = words[place]
-    wedged = place + 1 < len(words) and words[place + 1].start == word.end
-    return wedged and not word.key.isalnum() and word.key not in _PAUSES
+def _continued(before: list[_Place], first: int, skips: int) -> int | None:
+    """Where the phrase began, if its previous part ends near enough to this one."""
+    near = (
+        each for each in reversed(before[-_SKIPPED - 2 :]) if 0 < first - each.last <= skips + 1
+    )
+    return next((each.first for each in near), None)
+
+
+@lru_cache(CACHED_WORDS)
+def _outline(word: str) -> str:
+    return "".join(sign for sign, _ in groupby(word.translate(LIKE_LETTERS)))
+
+
+def _runs(word: str) -> list[int]:
+    return [len(list(run)) for _, run in groupby(word.translate(LIKE_LETTERS))]
+
+
+def _folded(phrase: str) -> tuple[str, str | None]:
+    """As a post that holds it would be folded, and in its traditional characters if it has any."""
+    if _PLAIN.fullmatch(phrase) and len(set(phrase)) * 3 > len(phrase):
+        return phrase, None
+    # Folding would take the stars of "*word*" for italics.
+    core = phrase.strip("* ")
+    folded, (before, _, after) = fold(core), phrase.partition(core) if core else ("", "", phrase)
+    return lowered(before + folded.text + after).strip(), folded.unsimplified
+
+
+def _parts(phrase: str, text: str, script: str | None) -> list[Part]:
+    """What stands between its wildcards. There is none if it must be found sign for sign."""
+    cut = _WILDCARD.split(text.strip("* ")) if "*" in text else [text]
+    texts, stars = cut[::2], [text[:1], *cut[1::2], text[-1:]]
+    if not all(map(_can_vary, texts)) or (len(texts) == 1 and _is_too_short(text)):
+        return []
+    return [
+        Part(
+            phrase=phrase,
+            chain=text,
+            number=number,
+            is_last=number == len(texts) - 1,
+            words=(words := tuple(PIECE.findall(own))),
+            letters="".join(words),
+            script=script if len(texts) == 1 else None,
+            open_start=before.endswith("*"),
+            open_end=after.startswith("*"),
+            skips=_SKIPPED if before == " * " or is_han(own) else 0,
+        )
+        for number, (own, before, after) in enumerate(zip(texts, stars, stars[1:], strict=False))
+    ]
+
+
+def _can_vary(text: str) -> bool:
+    if _WORDS.fullmatch(text):
+        return True
+    is_long = sum(map(len, PIECE.findall(text))) >= _SHORTEST_PUNCTUATED
+    return is_long and bool(_PUNCTUATED.fullmatch(text)) and not _SYMBOL.search(text)
+
+
+def _is_too_short(text: str) -> bool:
+    """For a disguise to be told from chance."""
+    return len(text) == 1 or (text.isdigit() and len(text) < LONG_NUMBER)
+
+
+def _automaton(entries: dict[str, Any]) -> Any:
+    automaton = Automaton()
+    for key, value in entries.items():
+        automaton.add_word(key, (len(key), value))
+    automaton.make_automaton()
+    return automaton

@@ -63,7 +63,7 @@ class Judge:
             with self._database.writing() as db:
                 judge_queue.release(db, ids)
             return True
-        concluded = conclude(self._database, moderator, lease.revisions, found)
+        concluded = conclude(self._database, self._recent, lease.revisions, found)
         judged = dict(zip(lease.revisions, concluded, strict=True))
         with self._database.writing() as db:
             record(db, judged, moderator.policy, datetime.now(UTC), self._settings)

@@ -4,13 +4,20 @@ from collections.abc import Sequence
 
 from moderation.domain.findings import Findings, Recalled
 from moderation.domain.posts import Posted
+from moderation.service.judge.conduct import Recollection
+from moderation.service.judge.measure import RecentFindings
 from moderation.service.judge.precedents import earlier_decisions
 from moderation.store.database import Transaction
 
 
-def recall(db: Transaction, posts: Sequence[Posted], found: Sequence[Findings]) -> list[Recalled]:
+def recall(
+    db: Transaction, measurer: RecentFindings, posts: Sequence[Posted], found: Sequence[Findings]
+) -> list[Recalled]:
     earlier = earlier_decisions(db, posts, [findings.restored for findings in found])
+    past = Recollection(db, measurer, posts, found)
     return [
-        Recalled(post.author, each, post.exempt, post.is_name)
-        for post, each in zip(posts, earlier, strict=True)
+        Recalled(p.author, decided, p.exempt, p.is_name, p.mentions, p.has_attachment, new, conduct)
+        for p, decided, new, conduct in zip(
+            posts, earlier, past.new_authors(), past.conduct(), strict=True
+        )
     ]

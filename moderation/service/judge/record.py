@@ -8,11 +8,13 @@ from moderation.domain.findings import Judged
 from moderation.domain.policy import Policy
 from moderation.domain.posts import PostStatus, StoredRevision, case_for
 from moderation.domain.review.cases import CaseKind
+from moderation.domain.rules.built_in import FLOOD, RAID
+from moderation.domain.verdicts import Verdict
 from moderation.service.deliver.schedule import announce
 from moderation.service.review.consequences import follow_verdicts
 from moderation.settings import Settings
 from moderation.store.database import Transaction
-from moderation.store.judge import judge_queue
+from moderation.store.judge import judge_queue, recent
 from moderation.store.judge.verdict_rows import add_verdicts
 from moderation.store.reports import stats
 from moderation.store.review.cases import NewCase
@@ -36,7 +38,11 @@ def record(
     for post, verdict in verdicts.items():
         sampled = policy.at(post.community, post.channel).samples(post.post_id, post.author)
         if kind := case_for(verdict, sampled=sampled and not post.is_name):
-            asked[post] = NewCase(post, kind, 0.0 if kind is CaseKind.SAMPLE else verdict.severity)
+            severity = 0.0 if kind is CaseKind.SAMPLE else verdict.severity
+            asked[post] = NewCase(post, kind, severity, _wave(post, verdict))
+    recent.mark_notable(
+        db, [post.id for post, each in judged.items() if post.author and each.findings.is_notable]
+    )
     add_verdicts(db, judged, set(asked), now)
     follow_verdicts(db, verdicts, asked, policy, now, settings)
     announce(db, settings, Task.VERDICT, list(verdicts), now)
@@ -45,3 +51,10 @@ def record(
         stats.tally(
             db, counted, {post.post_id for post in counted if latest[post.post_id] > 1}, now
         )
+
+
+def _wave(post: StoredRevision, verdict: Verdict) -> str | None:
+    """The open cases of a raid, or of one author's flood, are shown and decided as one."""
+    if RAID in verdict.rules:
+        return RAID
+    return f"{FLOOD} {post.author}" if FLOOD in verdict.rules else None

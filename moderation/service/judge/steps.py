@@ -14,15 +14,16 @@ from moderation.store.database import Database
 
 
 def judge(database: Database, moderator: Moderator, posts: Sequence[Posted]) -> list[Judged]:
-    return conclude(database, moderator, posts, RecentFindings(moderator).measure(posts))
+    measurer = RecentFindings(moderator)
+    return conclude(database, measurer, posts, measurer.measure(posts))
 
 
 def conclude(
-    database: Database, moderator: Moderator, posts: Sequence[Posted], found: Sequence[Findings]
+    database: Database, measurer: RecentFindings, posts: Sequence[Posted], found: Sequence[Findings]
 ) -> list[Judged]:
     with database.reading() as db:
-        recalled = recall(db, posts, found)
-    return decide_each(moderator, posts, found, recalled)
+        recalled = recall(db, measurer, posts, found)
+    return decide_each(measurer.moderator, posts, found, recalled)
 
 
 def decide_each(

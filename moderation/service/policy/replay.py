@@ -2,14 +2,14 @@
 
 Most posts are calm, and are only counted. The others go through `decide` with their stored
 findings. The detector reads a post again only if those do not hold under the policy: it has other
-phrases, the model has changed, or the vote asks what it did not ask then. Where a step has too many
+lists, the model has changed, or the vote asks what it did not ask then. Where a step has too many
 posts it takes a stratified sample.
 """
 
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
@@ -26,9 +26,10 @@ from moderation.detect.vote.question import lacks_poll
 from moderation.domain.callers import Communities
 from moderation.domain.findings import Findings
 from moderation.domain.policy import LocalPolicy, Policy
-from moderation.domain.posts import Submission, case_for
+from moderation.domain.posts import case_for
 from moderation.domain.review.cases import Outcome
 from moderation.domain.verdicts import Action
+from moderation.service.judge.conduct import Recollection
 from moderation.service.judge.measure import RecentFindings
 from moderation.service.policy.sampling import Stratum, sample_sizes, variance
 from moderation.store.database import Database
@@ -40,6 +41,7 @@ MOST_MEASURED = 1_000_000  # characters of calm posts
 _CHARACTERS_A_POST = 30  # what a post costs beside its text
 _DOUBTFUL_COST = 5  # a second opinion and a vote, against a calm post's one pass
 _MOST_PHRASES_SOUGHT = 200
+_READ_AT_ONCE = 500
 
 
 class Staleness(Enum):
@@ -102,13 +104,12 @@ class Replay:
         self._posts: dict[int, PastPost] = {}
         self._groups = self._glance(current.policy, communities, since)
         self.sizes = Counter({group: len(each.ids) for group, each in self._groups.items()})
-        self._measured: defaultdict[int, list[Findings]] = defaultdict(list)
+        self._measured: defaultdict[int, list[PastPost]] = defaultdict(list)
 
     def under(self, policy: Policy, effort: float = 1) -> Estimate:
         moderator, estimate = self._moderator.under(policy), Estimate()
-        calm_below = min(
-            ResolvedPolicy(policy, place, moderator.categories).calm_below for place in policy.local
-        )
+        resolved = (ResolvedPolicy(policy, place, moderator.categories) for place in policy.local)
+        calm_below = min(0 if each.has_blind_rules else each.calm_below for each in resolved)
         unsure: dict[tuple[Result, bool], _Part] = {}  # with whether they are calm
         others = {}
         for group, (ids, raised, _) in self._groups.items():
@@ -171,10 +172,10 @@ class Replay:
         drawn, weight = ids[:size].tolist(), len(ids) / size
         results, unsure = [], defaultdict(list)
         for revision_id, post in zip(drawn, self._load(drawn), strict=True):
-            results.append(result := _result(moderator, group, post, post.findings))
+            results.append(result := _result(moderator, group, post))
             # A vote can only add a case, so a post that has gone to review needs none.
             if group.staleness is not Staleness.FRESH or (
-                result.action is not Action.REVIEW and _lacks_poll(moderator, post, post.findings)
+                result.action is not Action.REVIEW and _lacks_poll(moderator, post)
             ):
                 unsure[result].append(revision_id)
             else:
@@ -191,27 +192,38 @@ class Replay:
         self, moderator: Moderator, group: Group, part: _Part, size: int, into: Estimate
     ) -> None:
         drawn, weight = part.ids[:size], part.weight * len(part.ids) / size
-        posts = dict(zip(drawn, self._load(drawn), strict=True))
         found = {
-            revision_id: findings
-            for revision_id, post in posts.items()
-            for findings in self._measured[revision_id]
-            if not _lacks_poll(moderator, post, findings)
+            revision_id: post
+            for revision_id in drawn
+            for post in self._measured[revision_id]
+            if not _lacks_poll(moderator, post)
         }
-        with self._database.reading() as db:
-            texts = past.texts(db, [each for each in drawn if each not in found])
-        again = [
-            Submission(text=text, community=posts[each].community, channel=posts[each].channel)
-            for each, text in texts.items()
-        ]
-        for each, findings in zip(texts, RecentFindings(moderator).measure(again), strict=True):
-            found[each] = findings
-            self._measured[each].append(findings)
-        results = [_result(moderator, group, posts[each], found[each]) for each in drawn]
+        missing = [each for each in drawn if each not in found]
+        for revision_id, post in self._read_again(moderator, missing, group.staleness):
+            found[revision_id] = post
+            self._measured[revision_id].append(post)
+        results = [_result(moderator, group, found[each]) for each in drawn]
         for each, result in zip(drawn, results, strict=True):
-            _count(into, result, found[each], weight)
+            _count(into, result, found[each].findings, weight)
         into.variance += part.weight**2 * variance(results, len(part.ids))
         into.measured += size
+
+    def _read_again(
+        self, moderator: Moderator, ids: Sequence[int], staleness: Staleness
+    ) -> Iterator[tuple[int, PastPost]]:
+        """Stale findings leave stale what was recalled of the author's other texts."""
+        measurer, stored = RecentFindings(moderator), dict(zip(ids, self._load(ids), strict=True))
+        ordered = sorted(ids)
+        for start in range(0, len(ordered), _READ_AT_ONCE):
+            with self._database.reading() as db:
+                posts = past.whole(db, ordered[start : start + _READ_AT_ONCE])
+                found = measurer.measure(posts)
+                conduct = [stored[post.id].recalled.conduct for post in posts]
+                if staleness is not Staleness.FRESH:
+                    conduct = Recollection(db, measurer, posts, found).measured_again(conduct)
+            for post, findings, done in zip(posts, found, conduct, strict=True):
+                recalled = stored[post.id].recalled._replace(conduct=done)
+                yield post.id, stored[post.id]._replace(findings=findings, recalled=recalled)
 
     def _load(self, ids: Sequence[int]) -> list[PastPost]:
         with self._database.reading() as db:
@@ -221,13 +233,13 @@ class Replay:
         return [self._posts[each] for each in ids]
 
 
-def _result(moderator: Moderator, group: Group, post: PastPost, findings: Findings) -> Result:
-    verdict = decide(findings, post.recalled, moderator.resolved(post.community, post.channel))
+def _result(moderator: Moderator, group: Group, post: PastPost) -> Result:
+    verdict = decide(post.findings, post.recalled, moderator.resolved(post.community, post.channel))
     return Result(group, verdict.action, case_for(verdict, sampled=group.sampled) is not None)
 
 
-def _lacks_poll(moderator: Moderator, post: PastPost, findings: Findings) -> bool:
-    return lacks_poll(findings, moderator.resolved(post.community, post.channel))
+def _lacks_poll(moderator: Moderator, post: PastPost) -> bool:
+    return lacks_poll(post.findings, moderator.resolved(post.community, post.channel))
 
 
 def _count(into: Estimate, result: Result, findings: Findings, weight: float) -> None:
@@ -241,19 +253,15 @@ def _harmlessness(score: float, outcome: str | None) -> float:
     return outcome == Outcome.APPROVE if outcome else 1 - score
 
 
-def _phrases(policies: Iterable[LocalPolicy]) -> set[tuple[bool, str]]:
-    """Each with whether it is denied."""
-    return {
-        (denied, phrase)
-        for local in policies
-        for denied, phrases in ((True, local.denied_phrases), (False, local.allowed_phrases))
-        for phrase in phrases
-    }
+def _phrases(policies: Iterable[LocalPolicy]) -> set[tuple[str, str]]:
+    """Each after its rule. Domains count too."""
+    rules = (each for local in policies for each in local.listed.items())
+    return {(name, each) for name, rule in rules for each in rule.phrases + rule.domains}
 
 
 def _seeker(new: LocalPolicy, old: LocalPolicy) -> Callable[[str], object] | None:
     """A quick search for the phrases that differ. It only steers a sample to where they are."""
-    changed = {phrase.lower() for _, phrase in _phrases([new]) ^ _phrases([old])}
+    changed = {phrase.lower().strip("*") for _, phrase in _phrases([new]) ^ _phrases([old])}
     if not 0 < len(changed) <= _MOST_PHRASES_SOUGHT:
         return None
     return re.compile("|".join(map(re.escape, changed))).search

@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moderation.detect.resolved import NEVER, ResolvedPolicy
 from moderation.domain.categories import Categories
@@ -29,6 +29,11 @@ class Suggestion:
     reviews_a_day: float
     margin: float  # of the reviews a day; 0 where the count is exact
     reached: bool  # False if blocks, phrases, samples, the vote or overrides go past the goal
+
+    def values(self) -> dict[str, Any]:
+        """To put in the place of a policy's own."""
+        given = {name: each.model_dump(exclude_none=True) for name, each in self.thresholds.items()}
+        return {"thresholds": given}
 
     def as_toml(self) -> str:
         lines = ["[policy.thresholds]"]

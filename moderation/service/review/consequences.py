@@ -66,8 +66,13 @@ def follow_verdicts(
 def put_in_queue(
     db: Transaction, new: Sequence[NewCase], now: datetime, settings: Settings
 ) -> None:
-    opened = cases.open_cases(db, new, now, settings.review.deadline_hours)
-    pressing = [each.revision for each in opened if each.kind is not CaseKind.SAMPLE]
+    """Moderators get one notice for a whole wave."""
+    noticed, pressing = cases.open_waves(db, {each.wave for each in new if each.wave}), []
+    for each in cases.open_cases(db, new, now, settings.review.deadline_hours):
+        wave = each.revision.community, each.wave
+        if each.kind is not CaseKind.SAMPLE and not (each.wave and wave in noticed):
+            pressing.append(each.revision)
+            noticed.add(wave)
     announce(db, settings, Task.NOTIFY, pressing, now)
 
 

@@ -7,17 +7,28 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from moderation.domain.findings import Findings, Judged, Poll
+from moderation.domain.conduct import Conduct
+from moderation.domain.findings import NO_SIGNS, Findings, Judged, Poll, Signs
 from moderation.domain.posts import StoredRevision
 from moderation.domain.verdicts import Language, Verdict
 from moderation.store.schema import revisions, verdicts
 from moderation.text.search import search_key
 
 FINDINGS = verdicts.c[
-    "score", "scores", "language", "oddness", "denied_phrases", "model_version", "basis", "poll"
+    "score",
+    "scores",
+    "language",
+    "oddness",
+    "denied_phrases",
+    "model_version",
+    "basis",
+    "poll",
+    "signs",
 ]
 _VERDICT = TypeAdapter(Verdict)
 _POLL = TypeAdapter(Poll)
+_SIGNS = TypeAdapter(Signs)
+_CONDUCT = TypeAdapter(Conduct)
 
 
 def add_verdicts(
@@ -35,7 +46,11 @@ def add_verdicts(
             "basis": findings.basis,
             "oddness": findings.oddness,
             "poll": findings.poll,
+            "signs": None if findings.signs == NO_SIGNS else findings.signs,
+            "masked": None if verdict.masked == verdict.restored else verdict.masked,
             "earlier": recalled.earlier,
+            "new_author": recalled.new_author,
+            "conduct": recalled.conduct,
         }
         for revision, (findings, recalled, verdict) in judged.items()
     ]
@@ -57,7 +72,14 @@ def set_reasons(db: sa.Connection, revision: StoredRevision, verdict: Verdict) -
 
 def from_row(row: Mapping[Any, Any]) -> Verdict | None:
     """None where an outer join found no verdict."""
-    return None if row["action"] is None else _VERDICT.validate_python(dict(row))
+    if row["action"] is None:
+        return None
+    masked = row["restored"] if row["masked"] is None else row["masked"]
+    return _VERDICT.validate_python({**row, "masked": masked})
+
+
+def to_conduct(stored: Any) -> Conduct | None:
+    return None if stored is None else _CONDUCT.validate_python(stored)
 
 
 def to_findings(row: Any) -> Findings:
@@ -71,4 +93,5 @@ def to_findings(row: Any) -> Findings:
         model_version=row.model_version,
         basis=row.basis,
         poll=row.poll and _POLL.validate_python(row.poll),
+        signs=_SIGNS.validate_python(row.signs) if row.signs else NO_SIGNS,
     )

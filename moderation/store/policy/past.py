@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
 from moderation.domain.findings import Earlier, Findings, Recalled
-from moderation.domain.posts import PostStatus
+from moderation.domain.posts import PostStatus, StoredRevision
 from moderation.store.clauses import within
-from moderation.store.judge.verdict_rows import FINDINGS, to_findings
-from moderation.store.review.history import WITH_OUTCOMES
+from moderation.store.judge.verdict_rows import FINDINGS, to_conduct, to_findings
+from moderation.store.review.history import REVISION_COLUMNS, WITH_OUTCOMES, to_revision
 from moderation.store.schema import HAS_TEXT, decisions, revisions, verdicts
 
 _ROWS_AT_ONCE = 5_000
@@ -28,8 +28,10 @@ def glance(
     db: sa.Connection, communities: Communities, since: datetime, *, with_texts: bool
 ) -> Iterator[Sequence[Any]]:
     """Plain columns, in the order below: parsing each row's JSON would take too long."""
-    beyond_scores = verdicts.c.earlier.is_not(None) | (
-        verdicts.c.denied_phrases.cast(sa.Text) != "[]"
+    beyond_scores = sa.or_(
+        *(column.is_not(None) for column in verdicts.c["earlier", "signs", "conduct"]),
+        verdicts.c.denied_phrases.cast(sa.Text) != "[]",
+        revisions.c.mentions > 1,
     )
     query = sa.select(
         *revisions.c["id", "post_id", "community", "channel", "author", "is_name"],
@@ -53,16 +55,24 @@ def first_received(db: sa.Connection, communities: Communities, since: datetime)
 
 def past_posts(db: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[int, PastPost]]:
     query = sa.select(*revisions.c["id", "community", "channel", "author"], *FINDINGS)
-    query = query.add_columns(*revisions.c["exempt", "is_name"])
-    for row in _by_ids(db, query.add_columns(verdicts.c.earlier).join(verdicts), ids):
+    query = query.add_columns(*revisions.c["exempt", "is_name", "mentions", "has_attachment"])
+    query = query.add_columns(*verdicts.c["earlier", "new_author", "conduct"])
+    for row in _by_ids(db, query.join(verdicts), ids):
         recalled = Recalled(
-            row.author, row.earlier and Earlier(row.earlier), row.exempt, row.is_name
+            author=row.author,
+            earlier=row.earlier and Earlier(row.earlier),
+            exempt=row.exempt,
+            is_name=row.is_name,
+            mentions=row.mentions,
+            has_attachment=row.has_attachment,
+            new_author=row.new_author,
+            conduct=to_conduct(row.conduct),
         )
         yield row.id, PastPost(row.community, row.channel, to_findings(row), recalled)
 
 
-def texts(db: sa.Connection, ids: Sequence[int]) -> dict[int, str]:
-    return {row.id: row.text for row in _by_ids(db, sa.select(*revisions.c["id", "text"]), ids)}
+def whole(db: sa.Connection, ids: Sequence[int]) -> list[StoredRevision]:
+    return list(map(to_revision, _by_ids(db, sa.select(*REVISION_COLUMNS), ids)))
 
 
 def _judged(communities: Communities, since: datetime) -> list[sa.ColumnElement[bool]]:

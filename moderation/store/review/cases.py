@@ -66,6 +66,15 @@ def find_case(db: sa.Connection, post_id: str, now: datetime) -> CaseState | Non
     return find_cases(db, [post_id], now).get(post_id)
 
 
+def open_waves(db: sa.Connection, waves: Collection[str]) -> set[tuple[str, str | None]]:
+    """Those of them that have a case waiting, each after its community."""
+    if not waves:
+        return set()
+    query = sa.select(*cases.c["community", "wave"]).distinct().where(cases.c.wave.in_(waves))
+    rows = db.execute(query.where(cases.c.status == CaseStatus.OPEN))
+    return {(row.community, row.wave) for row in rows}
+
+
 def open_cases(
     db: sa.Connection, new: Sequence[NewCase], now: datetime, deadline_hours: float
 ) -> list[NewCase]:

@@ -60,7 +60,8 @@ class Pages:
         templates = self._templates[preferences.language]
         html = templates.get_template(f"{name}.html").render(
             categories=CategoryNames(
-                lambda: service.live.moderator().categories,
+                service.live.moderator,
+                user,
                 preferences.language,
                 translations(preferences.language).gettext,
             ),

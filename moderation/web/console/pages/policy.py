@@ -1,76 +1,144 @@
-"""Show the policy in force, and backtest a changed one. Only the file changes it."""
+"""Edit the policy in a form or as TOML, backtest it, save it, and return to an earlier one."""
 
+from collections.abc import Callable
 from typing import Annotated
 
-import tomli_w
-from fastapi import APIRouter, Form, Response
+from fastapi import APIRouter, Form, Query, Response
 from pydantic import Field
 
 from moderation.detect.resolved import unassessed
+from moderation.domain.bodies import Name
 from moderation.domain.callers import Caller
-from moderation.domain.errors import ConfigError
-from moderation.domain.messages import Message, message_of
+from moderation.domain.errors import ConfigError, ConflictError, ForbiddenError
+from moderation.domain.messages import message_of
 from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS
-from moderation.service.policy.backtest import backtest
+from moderation.domain.rules.built_in import BUILT_IN
+from moderation.domain.saved_policy import Source
+from moderation.service.policy.backtest import Backtest, backtest
+from moderation.service.policy.edit import PolicyEditor, values_in
 from moderation.service.policy.suggest import Goal
-from moderation.settings import hidden_config, home, parse_settings
+from moderation.service.policy.toml import rewritten
+from moderation.settings import hidden_config, home
+from moderation.web.console.addresses import redirect
 from moderation.web.console.forms import Fields
+from moderation.web.console.policy_form import PlaceForm, table_at
 from moderation.web.console.render import Render
-from moderation.web.console.visitors import Admin
+from moderation.web.console.visitors import Admin, AdminOfAll
 from moderation.web.context import AppState, Service
 from moderation.web.refusals import Refusal
 
 router = APIRouter()
+Number = Annotated[int, Field(ge=1, lt=2**31)]
+_STATUS = {ConfigError: 422, ConflictError: 409, ForbiddenError: 403}
 
 
-class Candidate(Fields, frozen=True):
+class Opening(Fields, frozen=True):
+    community: Name = ""
+    channel: Name = ""
+    number: Number | None = None  # of an earlier policy to start from
+    saved: bool = False
+
+
+class Draft(PlaceForm, frozen=True):
     text: str = ""
+    base: Name | None = None
+    save: bool = False  # or else it is only tried
+    from_form: bool = False  # its fields then change `text`
+    community: Name = ""
+    channel: Name = ""
     days: int = Field(BACKTEST_DAYS, ge=1, le=MOST_DAYS)
     false_flags_percent: float | None = Field(None, ge=0, le=100)
     reviews_a_day: float | None = Field(None, ge=0)
 
 
+class Restoring(Fields, frozen=True):
+    number: Number
+    base: Name | None = None
+
+
 @router.get("/policy")
-def policy(admin: Admin, service: Service, render: Render) -> Response:
-    # The file itself can hold passwords, and other communities' rules.
-    values = service.live.policy().model_dump(mode="json", exclude_none=True)
-    values["communities"] = {
-        name: rules for name, rules in values["communities"].items() if admin.sees(name)
-    }
-    form = Candidate(text=tomli_w.dumps({"policy": values}))
-    return render("policy", form=form, result=None, **_in_force(service, admin))
+def policy(
+    asked: Annotated[Opening, Query()], admin: Admin, service: Service, render: Render
+) -> Response:
+    editor, saved = PolicyEditor(service.database, service.live, admin), service.live.saved()
+    community = asked.community or (admin.communities or ("",))[0]
+    draft = Draft(
+        text=editor.text(editor.earlier(asked.number) if asked.number else saved),
+        base=saved.policy.version,
+        community=community,
+        channel=asked.channel if community else "",
+    )
+    return _page(render, service, admin, draft, just_saved=asked.saved)
 
 
 @router.post("/policy")
-def try_policy(
-    form: Annotated[Candidate, Form()], admin: Admin, service: Service, render: Render
+def change_policy(
+    draft: Annotated[Draft, Form()], admin: Admin, service: Service, render: Render
 ) -> Response:
+    editor = PolicyEditor(service.database, service.live, admin)
     moderator = service.live.moderator()
-    shown = {"form": form, **_in_force(service, admin)}
     try:
-        candidate = parse_settings(form.text, Message("the candidate")).policy
-        moderator.vet(candidate)
-    except ConfigError as error:
-        return render("policy", Refusal(422, message_of(error)), result=None, **shown)
-    percent = form.false_flags_percent
+        values = values_in(draft.text)
+        if draft.from_form and table_at(draft.text, draft.community, draft.channel):
+            values = draft.applied_to(values, draft.community, draft.channel)
+            draft = draft.model_copy(update={"text": rewritten(draft.text, values)})
+        if draft.save:
+            editor.save(values, draft.text, draft.base, Source.CONSOLE)
+            return redirect("/policy", community=draft.community, channel=draft.channel, saved=1)
+        candidate = editor.candidate(values, moderator.policy)
+    except (ConfigError, ConflictError, ForbiddenError) as error:
+        return _page(
+            render, service, admin, draft, Refusal(_STATUS[type(error)], message_of(error))
+        )
+    percent = draft.false_flags_percent
     result = backtest(
         service.database,
         moderator,
         candidate,
         communities=admin.communities,
-        days=form.days,
-        goal=Goal(percent and percent / 100, form.reviews_a_day),
+        days=draft.days,
+        goal=Goal(percent and percent / 100, draft.reviews_a_day),
     )
-    return render("policy", result=result, **shown)
+    return _page(render, service, admin, draft, result=result)
 
 
-def _in_force(service: AppState, admin: Caller) -> dict[str, object]:
-    moderator = service.live.moderator()
-    return {
-        "version": moderator.policy.version,
-        "broken": None if admin.communities else service.live.problem,
-        "unassessed": unassessed(moderator.policy, moderator.categories),
-        "file": service.live.path,
-        "hidden": hidden_config(service.live.path),
-        "folder": home().absolute(),
-    }
+@router.post("/policy/restore")
+def restore(form: Annotated[Restoring, Form()], admin: AdminOfAll, service: Service) -> Response:
+    PolicyEditor(service.database, service.live, admin).roll_back(form.number, form.base)
+    return redirect("/policy", saved=1)
+
+
+def _page(
+    render: Callable[..., Response],
+    service: AppState,
+    admin: Caller,
+    draft: Draft,
+    refusal: Refusal | None = None,
+    *,
+    result: Backtest | None = None,
+    just_saved: bool = False,
+) -> Response:
+    live, is_of_all = service.live, admin.communities is None
+    saved, moderator = live.saved(), live.moderator()
+    suggested = None
+    if result and result.suggestion and is_of_all:
+        suggested = rewritten(draft.text, values_in(draft.text) | result.suggestion.values())
+    return render(
+        "policy",
+        refusal,
+        form=draft,
+        table=table_at(draft.text, draft.community, draft.channel),
+        levels=moderator.resolved(draft.community, draft.channel).levels,
+        built_in=list(BUILT_IN),
+        result=result,
+        suggested=suggested,
+        just_saved=just_saved,
+        saved=saved,
+        history=PolicyEditor(service.database, live, admin).history() if is_of_all else [],
+        broken=live.problem if is_of_all else None,
+        file_differs=live.in_file and live.in_file.version != saved.policy.version,
+        unassessed=unassessed(moderator.policy, moderator.categories),
+        file=live.file.path,
+        hidden=hidden_config(live.file.path),
+        folder=home().absolute(),
+    )

@@ -69,7 +69,8 @@ const fields = document.querySelectorAll(
   "main :is(textarea, select, [data-keep], input:not([type=hidden], [type=password]))",
 );
 const isTicked = (field) => field.matches("[type=checkbox], [type=radio]");
-const keyOf = (field) => [field.form.id, field.name, isTicked(field) && field.value].join(" ");
+const placeOf = (field) => [...field.form.elements].filter(({ name }) => name === field.name).indexOf(field);
+const keyOf = (field) => [field.form.id, field.name, isTicked(field) ? field.value : placeOf(field)].join(" ");
 preferences.addEventListener("submit", () => {
   const typed = [...fields].map((field) => [keyOf(field), isTicked(field) ? field.checked : field.value]);
   const page = new URL(preferences.action).searchParams.get("back").split("?")[0];

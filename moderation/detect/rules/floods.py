@@ -1,0 +1,135 @@
+"""Count the copies of a post: its author's own, and a crowd's."""
+
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import lru_cache
+from itertools import compress
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from moderation.detect.rules.wording import PIECE
+from moderation.domain.conduct import Conduct, Said
+from moderation.domain.rules.built_in import (
+    FEWEST_AUTHORS,
+    FEWEST_COPIES,
+    FEWEST_NEWCOMERS,
+    SLOWEST_PACE,
+)
+from moderation.text.copies import gist
+from moderation.text.words import is_han
+
+WINDOW = 120  # seconds
+OWN_POSTS = 11  # with the post itself, a dozen
+CROWD_POSTS = 256
+_ALIKE = 75  # of 100; a flood's copies are varied on purpose
+_JUST_ARRIVED = 300
+_SURGE_SECONDS, _SURGE_FACTOR = 60, 4
+_LEAST_BASELINE = 30  # posts
+_FIRST_DAY_SHARE = 0.6  # where more posts than this are first posts, newness says nothing
+_TELLING_PIECES, _TELLING_LETTERS, _LETTERS_A_CHARACTER = 3, 12, 2.5
+_CATCHPHRASE_LETTERS = 17  # newcomers join in a shorter line, so there they count half
+_DRAWN_OUT = re.compile(r"(\D{1,2}?)\1{2,}")
+
+Firsts = Mapping[str, tuple[int, float]]  # by author, the id and the time of their first post
+
+_gist = lru_cache(8192)(gist)
+
+
+def is_telling(text: str) -> bool:
+    """Whether it says enough that people would not say it together by chance, as they do "666"."""
+    return _letters(text) >= _TELLING_LETTERS
+
+
+@lru_cache(8192)
+def _letters(text: str) -> float:
+    pieces = set(PIECE.findall(_DRAWN_OUT.sub(r"\1", text.lower())))
+    letters = sum([_LETTERS_A_CHARACTER if is_han(piece) else len(piece) for piece in pieces])
+    return letters if len(pieces) >= _TELLING_PIECES else 0
+
+
+def own_flood(post: Said, earlier: Sequence[Said]) -> Conduct:
+    near = [each for each in earlier if abs(post.at - each.at) <= WINDOW]
+    if len(near) + 1 < FEWEST_COPIES:
+        return Conduct()
+    own, others = _gist(post.text), [_gist(each.text) for each in near]
+    copies = 1 + len(
+        process.extract(own, others, scorer=fuzz.ratio, score_cutoff=_ALIKE, limit=None)
+    )
+    if copies > 1 and not is_telling(post.text):
+        copies = copies // 2 if post.text else 0
+    times = [post.at, *(each.at for each in near)]
+    pace = round(max(times) - min(times), 1)
+    return Conduct(
+        copies=copies if copies >= FEWEST_COPIES else 0,
+        pace=pace if len(near) == OWN_POSTS and pace <= SLOWEST_PACE else None,
+    )
+
+
+class Crowd:
+    """A community's latest posts. `look_up` is asked only where a post may be part of a raid."""
+
+    def __init__(self, said: Sequence[Said], look_up: Callable[[Collection[str]], Firsts]) -> None:
+        self._said = said
+        self._look_up = look_up
+        self._ids = np.array([each.id for each in said], np.int64)
+        self._times = np.array([each.at for each in said])
+        self._firsts: Firsts | None = None
+
+    def around(self, posts: Sequence[Said], arrived: Sequence[float | None]) -> list[Conduct]:
+        """`arrived` has the time of each author's first post, or None if this is that."""
+        alike = process.cdist(
+            [_gist(post.text) for post in posts],
+            [_gist(each.text) for each in self._said],
+            scorer=fuzz.ratio,
+            score_cutoff=_ALIKE,
+            dtype=np.uint8,
+        )
+        ends = self._ids.searchsorted([post.id for post in posts]).tolist()
+        found = []
+        for post, since, end, likeness in zip(posts, arrived, ends, alike, strict=True):
+            window = slice(max(0, end - CROWD_POSTS), end)
+            conduct = self._chorus(post, since, likeness[window].nonzero()[0] + window.start)
+            if since is None:
+                conduct = conduct._replace(newcomers=self._surge(post, window))
+            found.append(conduct)
+        return found
+
+    def _chorus(self, post: Said, arrived: float | None, places: np.ndarray) -> Conduct:
+        if len(places) + 1 < FEWEST_AUTHORS:
+            return Conduct()
+        copies = (self._said[place] for place in places.tolist())
+        others = {
+            each.author for each in copies if each.author and abs(post.at - each.at) <= WINDOW
+        }
+        others.discard(post.author or "")
+        if len(others) + 1 < FEWEST_AUTHORS:
+            return Conduct()
+        if arrived is not None and post.at - arrived > _JUST_ARRIVED:
+            return Conduct(crowd=len(others) + 1)
+        firsts = self._first_posts()
+        new = sum(post.at - firsts[each][1] <= _JUST_ARRIVED for each in others if each in firsts)
+        share = 2 if _letters(post.text) < _CATCHPHRASE_LETTERS else 1
+        return Conduct(crowd=len(others) + 1, new_crowd=(new + 1) // share)
+
+    def _surge(self, post: Said, window: slice) -> int:
+        """First posts at several times the rate before, in a community that has its regulars."""
+        ages = post.at - self._times[window]
+        recent = ages <= _SURGE_SECONDS
+        if recent.sum() + 1 < FEWEST_NEWCOMERS or (~recent).sum() < _LEAST_BASELINE:
+            return 0
+        first_ids = {first for first, _ in self._first_posts().values()}
+        said = self._said[window]
+        is_first = np.array([each.id in first_ids for each in said])
+        if is_first[~recent].mean() > _FIRST_DAY_SHARE:
+            return 0
+        counted = is_first & np.array([is_telling(each.text) for each in said])
+        # Copies of one line are a chorus, which is no reason to hold other newcomers.
+        newcomers = 1 + len({_gist(each.text) for each in compress(said, counted & recent)})
+        usual = counted[~recent].sum() * _SURGE_SECONDS / (ages.max() - _SURGE_SECONDS)
+        return newcomers if newcomers >= max(FEWEST_NEWCOMERS, _SURGE_FACTOR * usual) else 0
+
+    def _first_posts(self) -> Firsts:
+        if self._firsts is None:
+            self._firsts = self._look_up({each.author for each in self._said if each.author})
+        return self._firsts

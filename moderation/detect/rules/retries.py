@@ -1,0 +1,80 @@
+"""Tell whether a post is a respelling of one that its author sent a while ago."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from moderation.domain.conduct import COMPARED_CHARACTERS, Glimpse, Said
+from moderation.domain.findings import Findings
+from moderation.text.copies import gist, sound
+
+WINDOW = 3600 + 300  # seconds
+EARLIER_POSTS = 128
+# Likeness, of 100. The more a post looks disguised, the less of the earlier one need show.
+_PLAIN, _DISGUISED, _PROBING = 80, 62, 40
+# This many earlier posts that are caught, and alike, show an author who is trying spellings.
+_PROBES, _PROBE_LIKENESS = 3, 70
+_MOST_PROBES = 16
+_CAUGHT = 0.5
+_SHORTEST_CONTAINED = 5
+_KEPT = 4
+
+
+class Earlier(NamedTuple):
+    text: str
+    likeness: float
+    glimpse: Glimpse
+
+
+def alike(post: Said, findings: Findings, earlier: Sequence[Said]) -> dict[int, float]:
+    """The likeness of those that it has anything in common with, by their ids."""
+    recent = [each for each in earlier if each.text and abs(post.at - each.at) <= WINDOW]
+    if not (recent and post.text):
+        return {}
+    readings = {_forms(post.text), _forms(findings.restored[:COMPARED_CHARACTERS] or post.text)}
+    found = {
+        each.id: max(
+            _likeness(*pair)
+            for own in readings
+            for pair in zip(_forms(each.text), own, strict=True)
+        )
+        for each in recent
+    }
+    return {number: likeness for number, likeness in found.items() if likeness >= _PROBING}
+
+
+def respelt(findings: Findings, earlier: Sequence[Earlier]) -> tuple[Glimpse, ...]:
+    """`earlier` are the notable posts among those that are `alike`."""
+    least = _DISGUISED if findings.oddness else _PLAIN
+    caught = [
+        sound
+        for sound, _ in (
+            _forms(e.text[:COMPARED_CHARACTERS]) for e in earlier if _is_caught(e.glimpse)
+        )
+    ]
+    if len(caught) >= _PROBES and _are_probes(caught[-_MOST_PROBES:]):
+        least = _PROBING if findings.oddness else _DISGUISED
+    near = [each.glimpse for each in earlier if each.likeness >= least]
+    return tuple(sorted(near, key=lambda each: (each.matched, each.score), reverse=True)[:_KEPT])
+
+
+def _are_probes(sounds: Sequence[str]) -> bool:
+    near = process.cdist(sounds, sounds, scorer=fuzz.ratio, score_cutoff=_PROBE_LIKENESS)
+    return bool((near > 0).sum(1).max() >= _PROBES)
+
+
+def _is_caught(glimpse: Glimpse) -> bool:
+    return bool(glimpse.matched) or glimpse.score >= _CAUGHT
+
+
+@lru_cache(16_384)
+def _forms(text: str) -> tuple[str, str]:
+    return sound(text), gist(text)
+
+
+def _likeness(old: str, new: str) -> float:
+    if len(new) > 1.5 * len(old) and len(old) >= _SHORTEST_CONTAINED:  # it may be padded
+        return max(fuzz.ratio(old, new), fuzz.partial_ratio(old, new, score_cutoff=_PLAIN))
+    return fuzz.ratio(old, new)
