@@ -2,18 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from inspect import signature
 from itertools import count
-
-from hypothesis import settings as hypothesis_settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
+from random import Random
 
 from moderation import Action
 from moderation.domain.callers import CallerKind
@@ -35,10 +26,24 @@ from tests.support.samples import HARMLESS
 
 POLICY = Policy(strikes={"mute_at": 2, "mute_minutes": [100, 200, 300]})
 AUTHORS = ("ann", "bob")
-# The first is sent most often, so that waves form.
-TEXTS = st.sampled_from(["come and buy my cheap watches"] * 2 + ["a quite different remark"])
-VERDICTS = st.sampled_from([Action.BLOCK, Action.REVIEW, Action.ALLOW, None])
-ANY, MODERATORS = st.integers(0, 50), st.integers(0, 2)
+# Few posts and two texts, so that steps meet on the same post and waves form.
+LIVE_POSTS = 4
+TEXTS = ["come and buy my cheap watches"] * 2 + ["a quite different remark"]
+STEPS = {
+    "post": 4,
+    "edit": 6,
+    "late_verdict": 3,
+    "complain": 4,
+    "open_a_page": 3,
+    "start_reviewing": 3,
+    "claim_by_api": 2,
+    "look_and_decide": 4,
+    "decide": 5,
+    "escalate": 1,
+    "undo": 3,
+    "revoke": 0.7,
+    "erase": 0.4,
+}
 NUMBERS = count()
 
 
@@ -76,11 +81,10 @@ class ModelDecision:
     turn: int
 
 
-class Histories(RuleBasedStateMachine):
-    """Each history has a community of its own in the one database."""
+class History:
+    """It has a community of its own in the one database."""
 
     def __init__(self, database, judged):
-        super().__init__()
         self.database, self.judged, self.posts = database, judged, []
         self.community = f"community {next(NUMBERS)}"
         self.admin = self.new_caller("admin")
@@ -95,7 +99,9 @@ class Histories(RuleBasedStateMachine):
         return acts.review_as(self.database, self.moderators[who])
 
     def pick(self, index):
-        return self.posts[index % len(self.posts)]
+        """Seldom an erased one."""
+        among = [post for post in self.posts if index < 5 or not post.erased] or self.posts
+        return among[index % len(among)]
 
     def of_revision(self, revision_id):
         return next(p for p in self.posts if any(text.id == revision_id for text in p.texts))
@@ -129,31 +135,23 @@ class Histories(RuleBasedStateMachine):
             theirs = [case for case in self.queue().values() if case.author == post.author]
             assert any(CaseKind.MUTE in case.kinds for case in theirs)
 
-    @initialize(verdicts=st.lists(VERDICTS, min_size=2, max_size=4), text=TEXTS)
-    def some_posts(self, verdicts, text):
-        for action in verdicts:
-            self.post(AUTHORS[0], text, action)
-
-    @precondition(lambda self: len(self.posts) < 6)
-    @rule(author=st.sampled_from(AUTHORS), text=TEXTS, action=VERDICTS)
     def post(self, author, text, action):
+        if sum(not post.erased for post in self.posts) >= LIVE_POSTS:
+            return
         self.posts.append(ModelPost("", str(len(self.posts)), author))
         self.write(self.posts[-1], text, action)
 
-    @rule(index=ANY, action=VERDICTS)
     def edit(self, index, action):
         if not (post := self.pick(index)).erased:
             self.write(post, post.texts[-1].text + ".", action)
 
-    @precondition(lambda self: any(post.pending for post in self.posts))
-    @rule(index=ANY, action=VERDICTS.filter(bool))
     def late_verdict(self, index, action):
         waiting = [(post, text) for post in self.posts for text in post.pending]
-        post, text = waiting[index % len(waiting)]
-        post.pending.remove(text)
-        self.give_verdict(post, text, action)
+        if waiting:
+            post, text = waiting[index % len(waiting)]
+            post.pending.remove(text)
+            self.give_verdict(post, text, action or Action.BLOCK)
 
-    @rule(index=ANY, kind=st.sampled_from([CaseKind.REPORT, CaseKind.APPEAL]))
     def complain(self, index, kind):
         post, complaint = self.pick(index), Complaint(kind=kind, reason=str(next(NUMBERS)))
         try:
@@ -166,16 +164,13 @@ class Histories(RuleBasedStateMachine):
         if kind is CaseKind.APPEAL:
             post.appealed = len(post.texts)
 
-    @rule(who=MODERATORS, index=ANY)
     def open_a_page(self, who, index):
         self.look(who, self.pick(index).texts[0].id)
 
-    @rule(who=MODERATORS)
     def start_reviewing(self, who):
         if revision_id := self.review(who).move_on(Filters()):
             self.look(who, revision_id)
 
-    @rule(who=MODERATORS)
     def claim_by_api(self, who):
         if case := self.review(who).claim():
             post = next(post for post in self.posts if post.id == case.post_id)
@@ -191,12 +186,10 @@ class Histories(RuleBasedStateMachine):
         self.pages[who] = {shown.line.id: (version, len(shown.complaints))}
         self.pages[who] |= {copy.id: (copy.version, 0) for copy in shown.copies}
 
-    @rule(who=MODERATORS, index=ANY, outcome=st.sampled_from(Outcome))
     def look_and_decide(self, who, index, outcome):
         self.open_a_page(who, index)
         self.decide(who, outcome)
 
-    @rule(who=MODERATORS, outcome=st.sampled_from(Outcome))
     def decide(self, who, outcome):
         if page := self.act(who, lambda review, seen: review.decide(seen, Choice(outcome=outcome))):
             by, turn = self.moderators[who], next(NUMBERS)
@@ -206,7 +199,6 @@ class Histories(RuleBasedStateMachine):
                 assert shown or not post.unanswered, "it was decided with a complaint unseen"
                 post.decisions.append(ModelDecision(outcome, len(post.texts), shown, by, turn))
 
-    @rule(who=MODERATORS)
     def escalate(self, who):
         self.act(who, lambda review, seen: review.escalate(seen))
 
@@ -222,7 +214,6 @@ class Histories(RuleBasedStateMachine):
         assert holders <= {None, self.moderators[who]}
         return page
 
-    @rule(who=MODERATORS)
     def undo(self, who):
         own = [
             post
@@ -238,31 +229,25 @@ class Histories(RuleBasedStateMachine):
                 if post.decisions[-1].turn == turn:
                     post.decisions.pop()
 
-    @rule(who=st.integers(1, 2))
     def revoke(self, who):
+        who = who or 1  # the admin files the complaints
         access.revoke(self.database, CallerKind.KEY, self.moderators[who].name)
         self.revoked.append(self.moderators[who])
         self.moderators[who] = self.new_caller()
         self.pages.pop(who, None)
 
-    @precondition(
-        lambda self: sum(len(post.decisions) + post.complaints for post in self.posts) > 2
-    )
-    @rule(author=st.sampled_from(AUTHORS))
     def erase(self, author):
         erase_author(self.database, author, (self.community,))
         for post in self.posts:
             if post.author == author:
                 post.erased, post.pending = True, []
 
-    @invariant()
     def no_complaint_leaves_the_queue_undecided(self):
         queue = self.queue()
         for post in self.posts:
             kinds = set(queue[post.id].kinds) if post.id in queue else set()
             assert bool(post.unanswered) == bool(kinds & {CaseKind.REPORT, CaseKind.APPEAL})
 
-    @invariant()
     def no_case_has_two_holders(self):
         """Nor does one pass from hand to hand without being given up in between."""
         held, now = {}, datetime.now(UTC)
@@ -274,7 +259,6 @@ class Histories(RuleBasedStateMachine):
                     assert held.setdefault(post_id, moderator) == self.held.get(post_id, moderator)
         self.held = held
 
-    @invariant()
     def strikes_and_mutes_are_those_that_the_decisions_imply(self):
         for author, post in {post.author: post for post in self.posts}.items():
             strikes = sum(each.has_strike for each in self.posts if each.author == author)
@@ -286,5 +270,22 @@ class Histories(RuleBasedStateMachine):
 
 def test_random_histories(database, moderator):
     [judged] = judge(database, moderator, [Submission(text=HARMLESS)])
-    limits = hypothesis_settings(max_examples=20, stateful_step_count=40)
-    run_state_machine_as_test(lambda: Histories(database, judged), settings=limits)
+    for seed in range(8):
+        rng, run = Random(seed), History(database, judged)
+        for name in ["post"] * 3 + rng.choices(list(STEPS), list(STEPS.values()), k=80):
+            drawn = {
+                "who": rng.randrange(3),
+                "index": rng.randrange(50),
+                "author": rng.choice([*AUTHORS, AUTHORS[0]]),
+                "text": rng.choice(TEXTS),
+                "action": rng.choice([*Action, None]),  # with None, the verdict comes later
+                "kind": rng.choice([CaseKind.REPORT, CaseKind.REPORT, CaseKind.APPEAL]),
+                "outcome": rng.choice(list(Outcome)),
+            }
+            step = getattr(run, name)
+            given = {each: drawn[each] for each in signature(step).parameters}
+            print(seed, name, given)  # shown if it fails
+            step(**given)
+            run.no_complaint_leaves_the_queue_undecided()
+            run.no_case_has_two_holders()
+            run.strikes_and_mutes_are_those_that_the_decisions_imply()
