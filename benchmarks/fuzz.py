@@ -9,6 +9,7 @@ would grow with the length.
 """
 
 import sys
+from functools import partial
 
 from moderation.domain.posts import MAX_POST_CHARACTERS
 from moderation.text.fold import fold
@@ -34,9 +35,13 @@ def main(seconds: float, seed: str = "0", *wanted: str) -> bool:
         read, length, share, parse = stages[name]
 
         def times_prose(recipe, length, parse=parse):
-            text = fuzz.text_of(recipe, length)
-            cost = fuzz.seconds(lambda text: fuzz.fold_and_split(parse(text)), text, 2)
-            return cost / max(prose[length].values())
+            cost = partial(
+                fuzz.seconds, lambda t: fuzz.fold_and_split(parse(t)), fuzz.text_of(recipe, length)
+            )
+            if (times := cost(2) / max(prose[length].values())) < MOST_TIMES_PROSE:
+                return times
+            # The machine may have slowed since the prose was timed.
+            return cost(5) / max(fuzz.plain_seconds(length, 5).values())
 
         tried, found = fuzz.search(read, length, seconds * share, f"{seed} {name}")
         again = found[: 1 + int(seconds * share / 2)]

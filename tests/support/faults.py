@@ -144,7 +144,7 @@ def _post(number):
 
 def _audit(service, accepted, callbacks):
     stored = service.rows(
-        "SELECT post_id, revisions.community, text, action, cases.status FROM revisions "
+        "SELECT revisions.post_id, revisions.community, text, action, cases.status FROM revisions "
         "LEFT JOIN verdicts ON verdicts.revision_id = revisions.id "
         "LEFT JOIN cases ON cases.revision_id = revisions.id"
     )

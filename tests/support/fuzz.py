@@ -135,9 +135,9 @@ def seconds(read, text, tries=1):
         gc.enable()
 
 
-def plain_seconds(length):
+def plain_seconds(length, tries=3):
     texts = {name: (text * length)[:length] for name, text in PLAIN.items()}
-    return {name: seconds(fold_and_split, text, 3) for name, text in texts.items()}
+    return {name: seconds(fold_and_split, text, tries) for name, text in texts.items()}
 
 
 def recipes(seed):
