@@ -80,10 +80,13 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, committed when the block ends without an error."""
-        with self._one_writer, self.reading() as db, db.begin():
-            if db.dialect.name == "sqlite":
-                # Take the write lock first: a reader that asks for it later fails without waiting.
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+        with self._one_writer, self.reading() as db, _transaction(db):
+            yield db
+
+    @contextmanager
+    def writing_unsynced(self) -> Iterator[sa.Connection]:
+        """On SQLite it does not wait for the disk, so a power cut may undo it. A crash cannot."""
+        with self._one_writer, self.reading() as db, _unsynced(db), _transaction(db):
             yield db
 
     @contextmanager
@@ -146,6 +149,29 @@ def _create(file: Path, with_folder: bool) -> None:
         file.touch(mode=0o600)
     except OSError as error:
         raise ConfigError(f"the data folder {file.parent}: {error.strerror}") from None
+
+
+@contextmanager
+def _transaction(db: sa.Connection) -> Iterator[None]:
+    with db.begin():
+        if db.dialect.name == "sqlite":
+            # Take the write lock first: a reader that asks for it later fails without waiting.
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+        yield
+
+
+@contextmanager
+def _unsynced(db: sa.Connection) -> Iterator[None]:
+    driver = db.connection.driver_connection
+    if not isinstance(driver, sqlite3.Connection):
+        yield
+        return
+    driver.execute("PRAGMA synchronous = NORMAL")
+    try:
+        yield
+    finally:
+        driver.rollback()  # of a commit that failed, or the setting could not be put back
+        driver.execute("PRAGMA synchronous = FULL")
 
 
 def _url(settings: Settings) -> sa.URL:

@@ -203,8 +203,8 @@ def test_a_new_connection_only_watches_and_obeys_moderators(platform, start, dat
         assert not [call for call in platform.server.calls if call.path.endswith(platform.remove)]
         acts.sign_in_as_admin(client, database)
         assert BAD in client.get("/console/connections").text
-        for seen in (1, 2):
-            decide(database, 0, "remove", seen)
+        for _ in range(2):
+            decide(database, 0, "remove")
             deliveries(database, "remove", "done")
         deliveries(database, "mute", "dropped")
     assert len(platform.server.received(platform.remove)) == 1

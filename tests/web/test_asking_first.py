@@ -15,7 +15,8 @@ from tests.support.stand_in import revisions, serving
 
 @pytest.fixture
 def client(settings, database, moderator):
-    with serving(settings, database, moderator.under(Policy(denied_phrases=[BAD]))) as client:
+    policy = Policy(denied_phrases=[BAD], rules={"flood": {"enabled": False}})
+    with serving(settings, database, moderator.under(policy)) as client:
         client.headers.update(acts.bearer(database, "admin"))
         yield client
 
@@ -63,6 +64,9 @@ def test_a_post_that_is_waited_for_goes_before_the_backlog(database, moderator, 
     Judge(database, lambda: acts.ActiveModels(moderator), settings).batch(only=[waited])
     statuses = [acts.read(database, each).status for each in (*backlog, waited)]
     assert statuses == [*["pending"] * 4, "judged"]
+    if settings.database_url is None:
+        with database.writing() as db:
+            assert db.exec_driver_sql("PRAGMA synchronous").scalar() == 2  # FULL again
 
 
 @pytest.mark.parametrize(

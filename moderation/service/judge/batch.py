@@ -74,7 +74,8 @@ class Judge:
     def _lease(self, policy: Policy, only: Sequence[str]) -> judge_queue.Lease | None:
         """One whose attempts are spent goes to review at once."""
         queue = self._settings.queue
-        with self._database.writing() as db:
+        # Someone waits for `only`, and a lease that is lost in a power cut harms nobody.
+        with self._database.writing_unsynced() if only else self._database.writing() as db:
             now = clock(db)
             until = now + timedelta(seconds=queue.lease_seconds)
             if only:
