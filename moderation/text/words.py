@@ -140,7 +140,7 @@ def _join_spaced(letters: list[regex.Match[str]], ranks: Mapping[str, int]) -> I
 
 
 def _part(word: Word, written: str, ranks: Mapping[str, int]) -> list[Word]:
-    """`youareaclown` and `YouAreClowns7` as their words, and a padded word apart from its padding."""
+    """`youareaclown` and `YouClown7` as their words, and a padded word apart from its padding."""
 
     def cut(spans: Iterable[tuple[int, int]]) -> list[Word]:
         return [Word(word.key[a:b], word.start + a, word.start + b) for a, b in spans if a < b]
