@@ -1,4 +1,7 @@
-"""Attack the shipped model, whole and in part: python -m benchmarks.attacks EVALUATION_FOLDER"""
+"""Attack the shipped model: python -m benchmarks.attacks EVALUATION_FOLDER [POSTS] [RECIPE]
+
+It prints each success, so that a reader can tell which have kept their meaning.
+"""
 
 import sys
 from pathlib import Path
@@ -8,27 +11,16 @@ from moderation.lab.attack.report import attack_rows
 from moderation.settings import Settings
 
 FILES = ("en-social", "zh-abuse", "zh-harm")
-POSTS = 60
-RUNS = [
-    ("textbugger", "default", {}),
-    ("unseen", "default", {}),
-    ("textbugger", "no vote", {"policy": {"vote": {"enabled": False}}}),
-    ("textbugger", "no restorer", {"detector": {"restorer": False}}),
-    *((recipe, "default", {}) for recipe in ("deepwordbug", "pruthi", "pwws")),
-]
 
 
-def main(folder: Path) -> None:
-    for recipe, name, changes in RUNS:
-        for file in FILES if recipe in ("textbugger", "unseen") else FILES[:1]:
-            rows, settings = read_rows(folder / f"{file}.jsonl"), Settings(**changes)
-            found = attack_rows(rows, settings, recipe, limit=POSTS, queries=100, words=3)
-            print(
-                f"{recipe:<12}{name:<12}{file:<10}{found.succeeded:>3} of {found.attacked}"
-                f"{found.success_rate:>7.0%}{found.queries:>5.0f} queries",
-                flush=True,
-            )
+def main(folder: str, posts: str = "150", recipe: str = "textbugger") -> None:
+    for file in FILES if recipe in ("textbugger", "unseen") else FILES[:1]:
+        rows = read_rows(Path(folder, f"{file}.jsonl"))
+        found = attack_rows(rows, Settings(), recipe, limit=int(posts), queries=100, words=3)
+        print(f"{file}: {found.succeeded} of {found.attacked}, in {found.queries:.0f} queries each")
+        for attempt in found.successes:
+            print(f"    {attempt.original!r} -> {attempt.text!r}", flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*sys.argv[1:])

@@ -7,8 +7,8 @@ from moderation.files.rows import read_rows
 
 # file -> its share of the workload
 MIXES = {
-    "English chat": {"en-everyday": 0.9, "en-game-chat": 0.05, "en-tweets": 0.05},
-    "Chinese chat": {"zh-everyday": 0.9, "zh-harm": 0.1},
+    "English chat": {"en-irc": 1 / 3, "en-sms": 1 / 3, "en-ffxiv": 1 / 3},
+    "Chinese chat": {"zh-live-chat": 0.5, "zh-sms": 0.5},
     "English, all disguised": {"en-disguised": 1.0},
     "Chinese, all disguised": {"zh-restore": 1.0},
 }

@@ -170,8 +170,10 @@ def _rule(
 
 
 class DisguiseOdds(BaseModel, frozen=True, extra="forbid"):
-    en: float = Field(8.0, ge=1, le=1000)
-    zh: float = Field(4.0, ge=1, le=1000)  # an honest slip of the keyboard looks like a disguise
+    """They are low, since an honest slip of the keyboard looks like a disguise."""
+
+    en: float = Field(2.0, ge=1, le=1000)
+    zh: float = Field(2.0, ge=1, le=1000)
 
 
 class VoteSettings(BaseModel, frozen=True, extra="forbid"):
