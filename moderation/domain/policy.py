@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     Field,
     JsonValue,
@@ -70,6 +71,11 @@ class Thresholds(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+def _given(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    """JSON has a null, and TOML has none."""
+    return {key: value for key, value in values.items() if value is not None}
+
+
 class Override(BaseModel, frozen=True, extra="forbid"):
     """What differs in a channel or a community. Its lists add to those above it."""
 
@@ -79,7 +85,7 @@ class Override(BaseModel, frozen=True, extra="forbid"):
     thresholds: dict[str, Thresholds] = {}
     sample: Share | None = None
     # As written, since a rule may give only the keys in which it differs from the inherited one.
-    rules: dict[RuleName, dict[str, JsonValue]] = {}
+    rules: dict[RuleName, Annotated[dict[str, JsonValue], AfterValidator(_given)]] = {}
 
 
 class Community(Override, frozen=True):

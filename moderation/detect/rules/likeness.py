@@ -1,10 +1,11 @@
 """Tell a phrase in disguise from words that only look or sound like it."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from operator import eq
+from operator import attrgetter, eq
 from typing import NamedTuple
 
 from moderation.detect.bundle.vocabulary import CACHED_WORDS, PADDING, Vocabulary
@@ -30,6 +31,7 @@ _SHORTEST_SURE = 5  # shorter strings of letters and digits turn up by chance
 _SHORTEST_COMPOUND = 7
 _BOUND = 4  # two characters that meet this many times as often as chance make a word
 _CONTEXT = 3
+_LONGEST_WORD = 32
 LONG_NUMBER = 6  # digits; it is then an account or a telephone number
 
 
@@ -133,13 +135,15 @@ class Likeness:
         if any(
             self.is_word(piece) or (len(stretch.pieces) == 1 and is_quantity(piece))
             for piece in own
-            if len(piece) > 1
+            if 1 < len(piece) <= _LONGEST_WORD
         ):
             return False
         if is_short and any(len(piece) > 1 for piece in stretch.pieces[1:]):
             return False  # "T1-T5"
-        start, end = stretch.span
-        return not (is_short and any(w.literal and start <= w.start < end for w in post.written))
+        if not is_short:
+            return True
+        place = bisect_right(post.written, stretch.span[0], key=attrgetter("start")) - 1
+        return place < 0 or not post.written[place].literal  # an address is full of such strings
 
     def _is_joined(self, part: Part, stretch: Stretch, text: str) -> bool:
         """Whether it is broken only where the phrase is, or in a way that no prose is."""

@@ -134,7 +134,7 @@ class Phrases:
             edges = edges or [0, *accumulate(map(len, wording.pieces))]
             start, end = last_sign + 1 - length, last_sign + 1
             first, last = bisect_right(edges, start) - 1, bisect_left(edges, end) - 1
-            rest = letters[end : edges[last + 1]]
+            rest = letters[end : min(end + 2, edges[last + 1])]
             is_whole = not rest or (rest == "s" and length >= _SHORTEST_PLURAL)
             for part in parts:
                 if not (part.open_start or edges[first] == start):

@@ -29,7 +29,7 @@ class Earlier(NamedTuple):
 
 
 def alike(post: Said, findings: Findings, earlier: Sequence[Said]) -> dict[int, float]:
-    """The likeness of those that it has anything in common with, by their ids."""
+    """The likeness of those that it may be a respelling of, by their ids."""
     recent = [each for each in earlier if each.text and abs(post.at - each.at) <= WINDOW]
     if not (recent and post.text):
         return {}
@@ -42,12 +42,14 @@ def alike(post: Said, findings: Findings, earlier: Sequence[Said]) -> dict[int, 
         )
         for each in recent
     }
-    return {number: likeness for number, likeness in found.items() if likeness >= _PROBING}
+    usual, probing = _least_likeness(findings)
+    least = probing if sum(each >= probing for each in found.values()) >= _PROBES else usual
+    return {number: likeness for number, likeness in found.items() if likeness >= least}
 
 
 def respelt(findings: Findings, earlier: Sequence[Earlier]) -> tuple[Glimpse, ...]:
     """`earlier` are the notable posts among those that are `alike`."""
-    least = _DISGUISED if findings.oddness else _PLAIN
+    least, probing = _least_likeness(findings)
     caught = [
         sound
         for sound, _ in (
@@ -55,9 +57,14 @@ def respelt(findings: Findings, earlier: Sequence[Earlier]) -> tuple[Glimpse, ..
         )
     ]
     if len(caught) >= _PROBES and _are_probes(caught[-_MOST_PROBES:]):
-        least = _PROBING if findings.oddness else _DISGUISED
+        least = probing
     near = [each.glimpse for each in earlier if each.likeness >= least]
     return tuple(sorted(near, key=lambda each: (each.matched, each.score), reverse=True)[:_KEPT])
+
+
+def _least_likeness(findings: Findings) -> tuple[int, int]:
+    """For most authors, and for one who is trying spellings."""
+    return (_DISGUISED, _PROBING) if findings.oddness else (_PLAIN, _DISGUISED)
 
 
 def _are_probes(sounds: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ HAN = "\u3400-\u9fff\U00020000-\U0003ffff"
 _LETTER = rf"[^\W_{HAN}]"
 # One Han character, or a word. An apostrophe binds a contraction: "he'll" is not "hell".
 PIECE = re.compile(rf"[{HAN}]|{_LETTER}+(?:['’](?:[sdmt]|ll|re|ve)(?!{_LETTER}))?")
-_LEET_PIECE = re.compile(rf"[{HAN}]|[$@]*{_LETTER}+(?:[$@!|+]+{_LETTER}+)*\$*")
+_LEET_PIECE = re.compile(rf"[{HAN}]|[$@]{{0,3}}{_LETTER}+(?:[$@!|+]{{1,3}}{_LETTER}+)*\$*")
 _STARRED_PIECE = re.compile(rf"[{HAN}]|{_LETTER}+(?:\*{{1,2}}{_LETTER}+)*")
 _WITHOUT_DIGITS = re.compile(rf"[{HAN}]|[^\W\d_{HAN}]+")
 _ODD = re.compile(r"[\d$@*|+'’]|![a-z]")

@@ -78,6 +78,8 @@ def spellings(phrase: str) -> list[str]:
 
 def as_domain(entry: str) -> str:
     """A host in lower-case ASCII, with the start of a path if the entry has one."""
+    if len(entry) > LONGEST_PATTERN:
+        raise ValueError(_too_long(LONGEST_PATTERN))
     if _HOST.fullmatch(entry) and not entry.startswith("www."):
         return entry
     if found := _DOMAIN.fullmatch(entry.strip().lower().replace("[.]", ".")):

@@ -1,5 +1,6 @@
 """Change the policy in force, from the console or the API."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,7 @@ from moderation.domain.callers import Caller
 from moderation.domain.errors import ConfigError, ConflictError, ForbiddenError, NotFoundError
 from moderation.domain.messages import Message, about
 from moderation.domain.policy import ListFiles, Policy
+from moderation.domain.posts import storable
 from moderation.domain.saved_policy import SavedPolicy, Saving, Source
 from moderation.service.policy.live import EMPTY, LivePolicy, merged_lists
 from moderation.service.policy.toml import as_toml
@@ -21,6 +23,7 @@ _NOT_YOURS = Message("you can change only your own communities' tables")
 
 def values_in(text: str) -> dict[str, Any]:
     """Of its `[policy]`. Nothing else of the configuration can be changed this way."""
+    _require_storable(text)
     document = parse_toml(text, CANDIDATE)
     values = document.pop("policy", {})
     if document or not isinstance(values, dict):
@@ -48,6 +51,7 @@ class PolicyEditor:
 
     def candidate(self, values: Mapping[str, Any], current: Policy) -> Policy:
         """Raises a ConfigError for one that the service would not start with."""
+        _require_storable(json.dumps(values, ensure_ascii=False, default=str))
         given = {key: value for key, value in values.items() if key != "list_files"}
         policy = validated(Settings, {"policy": given}, CANDIDATE).policy
         known = merged_lists(
@@ -107,6 +111,11 @@ class PolicyEditor:
         values = old.written()
         theirs = {n: v for n, v in values.get("communities", {}).items() if not self._admin.sees(n)}
         return values | {"communities": theirs | new.written().get("communities", {})}
+
+
+def _require_storable(text: str) -> None:
+    if storable(text) != text:
+        raise ConfigError(about(CANDIDATE, Message("not UTF-8 text; save it as UTF-8")))
 
 
 def _require_unchanged(old: SavedPolicy, base: str | None) -> None:

@@ -1,0 +1,196 @@
+"""An admin's phrases, patterns, domains and list files, and the rules that need no memory."""
+
+from pathlib import Path
+
+import pytest
+
+from moderation import Moderator
+from moderation.cli.config import Preset
+from moderation.detect.decide import decide
+from moderation.domain.errors import ConfigError
+from moderation.domain.findings import Recalled
+from moderation.domain.policy import Policy
+from moderation.settings import Settings, load_settings, parse_settings
+from tests.support.bundles import keyword_bundle
+
+
+@pytest.fixture
+def keywords():
+    return Moderator(Settings(model=keyword_bundle(Path("nine"))))
+
+
+def under(moderator, **rules):
+    return moderator.under(Policy(rules=rules))
+
+
+@pytest.mark.parametrize(
+    ("phrase", "holding", "innocent"),
+    [
+        ("starbet", "starbet's odds|st4rb3t|star-bet|st*rbet|starbet88|staaarbet", "starbeta"),
+        ("gem dealer", "gem*dealer|gem dea1er|ge*m dealer|gemdealer|gem dealers", "gem. Dealer"),
+        ("ass", "a$$|a.s.s|a s s|asss", "as good as a class|455|c l a s s|45s"),
+        ("hell", "h3ll|h.e.l.l", "he'll|shell"),
+        ("penis", "pen*is|pen1s", "the pen is red"),
+        ("anal", "an4l", "an annal|analysis"),
+        ("sell* acc*", "selling accounts|s3ll acc0unt", "resell acc|a seller. According to"),
+        ("buy * likes", "buy cheap likes|buy likes", "buy one and see how it is that he likes"),
+        ("代*发票", "代开增值税发票", "代表今天早上出门忘了发票"),
+        ("微信", "加我威信|微❤信|微1信|有wei信吗|威信:abc123", "老师很有威信|为了增加威信"),
+        ("客服", "客 服|联系客*服", "困难可以克服"),
+        ("奸你", "奸*你", "下次再见！|强烈推荐！"),
+        ("幹", "幹", "一包饼干|衣服很干净"),
+        ("88", "88|88式", "3,088|1.88|880|10.88.0.1"),
+        ("q.7l.example", "see q.7l.example", "faq.7l.example"),
+        ("c++", "in c++ too", "in c too"),
+        ("f*ck", "F*CK", "flock"),
+        ("/wts .{0,9}acc/", "WTS my acc", "wts"),
+        (r"\bb[a4]d\b", "so b4d", "badge"),
+        ("%coin%", "bitcoins", "corn"),
+    ],
+)
+def test_a_phrase_is_found_in_disguise_and_not_in_words_like_it(
+    moderator, phrase, holding, innocent
+):
+    texts = dict.fromkeys([phrase, *holding.split("|")], (phrase,))
+    texts |= dict.fromkeys(innocent.split("|"), ())
+    verdicts = moderator.under(Policy(denied_phrases=[phrase])).check(list(texts))
+    assert {t: v.denied_phrases for t, v in zip(texts, verdicts, strict=True)} == texts
+
+
+def test_an_allowed_chinese_word_spares_a_phrase_that_it_overlaps(moderator):
+    policy = Policy(denied_phrases=["口交", "代开发票"], allowed_phrases=["交换机", "发票"])
+    verdicts = moderator.under(policy).check(["八口交换机", "代开发票"])
+    assert [v.denied_phrases for v in verdicts] == [(), ("代开发票",)]
+
+
+def test_each_action_and_what_it_masks(keywords):
+    ruled = under(
+        keywords,
+        soft={"phrases": ["lunch"], "action": "mask"},
+        trade={"patterns": ["wts .{0,9}acc"]},
+        invite={"domains": ["chat.example"], "action": "block", "strike": False},
+        ours={"domains": ["ours.chat.example"], "phrases": ["silly goose"], "action": "allow"},
+    )
+    expected = {
+        "see you at l u n c h": ("allow", ("soft",), "see you at *********"),
+        "WTS my acc now": ("review", ("trade",), "********** now"),
+        "at a.chat[.]example/x": ("block", ("invite",), "at ****************/x"),
+        "ours.chat.example, silly goose": ("allow", ("ours",), "ours.chat.example, silly goose"),
+        "notchat.example": ("allow", (), "notchat.example"),
+        "an idiot at lunch": ("block", ("soft",), "an ***** at *****"),
+    }
+    verdicts = ruled.check(list(expected))
+    assert [(v.action, v.rules, v.masked) for v in verdicts] == list(expected.values())
+    assert [v.category for v in verdicts if v.flagged] == ["trade", "invite", "abuse"]
+    assert [v.may_strike for v in verdicts if v.flagged] == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("condition", "text", "recalled"),
+    [
+        ({"scores": {"abuse": 0.3}}, "odd lunch", {}),
+        ({"languages": ["zh"]}, "我们一起吃 lunch", {}),
+        ({"has_link": True}, "lunch at https://food.example", {}),
+        ({"new_author": True}, "lunch", {"new_author": True}),
+        ({"has_attachment": True}, "lunch", {"has_attachment": True}),
+    ],
+)
+@pytest.mark.parametrize("lists", [{}, {"phrases": ["lunch"]}])
+def test_every_condition_must_hold(keywords, lists, condition, text, recalled):
+    ruled = under(keywords, own=lists | condition)
+    meeting, plain = ruled.measure([text, "see you at lunch"])
+    assert decide(meeting, Recalled(**recalled), ruled.resolved()).rules == ("own",)
+    assert decide(plain, Recalled(), ruled.resolved()).rules == ()
+
+
+def test_a_community_adds_to_a_rule_or_switches_it_off(keywords):
+    policy = Policy(
+        rules={"food": {"phrases": ["lunch"]}},
+        communities={
+            "more": {"rules": {"food": {"phrases": ["tea"], "action": "block"}}},
+            "off": {"rules": {"food": {"enabled": False}}},
+        },
+    )
+    found = [
+        [v.action for v in keywords.under(policy).check(["lunch", "tea"], community=community)]
+        for community in ("", "more", "off")
+    ]
+    assert found == [["review", "allow"], ["block", "block"], ["allow", "allow"]]
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("own.patterns = ['(a)\\1']", r"rules.own: patterns.0: .*linear time"),
+        ("own.phrases = ['ok', '(?<!x)y']", r"phrases.1: .*linear time"),
+        ("own.patterns = ['x*']", "every post"),
+        ("own.domains = ['two words']", "should be a domain"),
+        ("own.action = 'block'", "give it phrases"),
+        ("flood.action = 'block'", "rules.flood: action"),
+        ("raid.author = 3", "unknown key; .*authors"),
+    ],
+)
+def test_a_bad_rule_is_refused_by_name(rule, cause):
+    with pytest.raises(ConfigError, match=cause):
+        parse_settings(f"[policy.rules]\n{rule}", "the file")
+
+
+def listed(key, name, content):
+    Path(name).write_text(content, "utf-8", newline="")
+    Path("moderation.toml").write_text(f"[policy.rules.own]\n{key}_file = '{name}'")
+    return getattr(load_settings().policy.at("", "").listed["own"], key)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "\ufeff# a comment\r\n\r\n green tea \r\n奶茶\r\n"),
+        ("a.txt", "green tea, 奶茶"),
+        ("a.txt", '"green tea",\n"奶茶",\n'),
+        ("a.csv", "Our list\nid;Word\n1;green tea\n2;奶茶\n"),
+        ("a.json", '["green tea", "奶茶"]'),
+    ],
+)
+def test_a_list_loads_as_people_save_it(name, content):
+    assert listed("phrases", name, content) == ("green tea", "奶茶")
+
+
+def test_other_filters_domains_are_understood_or_refused_with_their_line():
+    lines = ["0.0.0.0 a.example", "||b.example^", "*.C.example", "https://www.d.example/x/"]
+    found = listed("domains", "a.txt", "\n".join(["! Title", *lines]))
+    assert found == ("a.example", "b.example", "c.example", "d.example/x")
+    with pytest.raises(ConfigError, match=r"a\.txt, line 3: should be a domain"):
+        listed("domains", "a.txt", "a.example\n\n@@||b.example^$script")
+
+
+def test_a_link_that_passes_for_another_goes_to_review(keywords):
+    fakes = [
+        "https://steamcommunlty.com/gift",
+        "https://stеamcommunity.com/id",
+        "https://steamcommunity.com.win.example/",
+        "https://discord-nitro.ru",
+        "[paypal.com](https://win.example/)",
+        "https://paypal.com@win.example/",
+        "https://ourguiId.org",
+    ]
+    real = ["https://store.steampowered.com", "https://google.de", "https://a.ourguild.org"]
+    real += ["[notes.md](https://files.example/)", "https://shopify.com"]
+    ruled = under(keywords, ours={"domains": ["ourguild.org"], "action": "allow"})
+    texts = fakes + real
+    held = [t for t, v in zip(texts, ruled.check(texts), strict=True) if v.flagged]
+    assert held == fakes
+    off = under(keywords, **{"lookalike-link": {"enabled": False}})
+    assert not any(v.flagged for v in off.check(fakes))
+
+
+def test_many_mentions_go_to_review(keywords):
+    texts = [" ".join(f"@user{n}" for n in range(count)) for count in (9, 10)]
+    texts += ["".join(f"<@{n}>" for n in range(10)), "@ann " * 20]
+    assert [v.rules for v in keywords.check(texts)] == [(), ("mentions",), ("mentions",), ()]
+
+
+@pytest.mark.parametrize("preset", Preset)
+def test_each_preset_is_a_policy_with_rules(run, moderator, preset):
+    run("init", "moderation.toml", "--preset", preset)
+    moderator.vet(policy := load_settings().policy)
+    assert policy.at("", "").own
