@@ -15,11 +15,12 @@ revision = "0008"
 down_revision = "0007"
 
 _REBUILT = ("decisions", "complaints", "strikes", "cases")
+_OPEN = "status = 'open'"
 _WAITING = sa.text("waiting")
 _INDEXES: dict[str, tuple[str, list[str], Any]] = {
-    "ix_cases_queue": ("cases", ["status", "deadline"], None),
-    "ix_cases_community": ("cases", ["community", "status", "deadline"], None),
-    "ix_cases_urgent": ("cases", ["status", "deadline"], sa.text("priority >= 1")),
+    "ix_cases_queue": ("cases", ["deadline", "opened_at"], sa.text(_OPEN)),
+    "ix_cases_community": ("cases", ["community", "deadline"], sa.text(_OPEN)),
+    "ix_cases_urgent": ("cases", ["deadline"], sa.text(f"{_OPEN} AND priority >= 1")),
     "ix_cases_claimed_by": ("cases", ["claimed_by"], None),
     "ix_cases_wave": ("cases", ["wave"], sa.text("wave IS NOT NULL")),
     "ix_grounds_case_id": ("grounds", ["case_id"], None),
@@ -261,7 +262,8 @@ def _coded(event: str, detail: str) -> dict[str, Any]:
 
 
 def _search_keys() -> None:
-    op.add_column("revisions", sa.Column("search_key", sa.Text, nullable=False, server_default=""))
+    for table in ("revisions", "cases"):
+        op.add_column(table, sa.Column("search_key", sa.Text, nullable=False, server_default=""))
     db, done = op.get_bind(), 0
     texts = sa.text(
         """SELECT id, text, coalesce(restored, text) FROM revisions
@@ -272,3 +274,6 @@ def _search_keys() -> None:
         keys = [{"id": own, "key": search_key(*read)} for own, *read in rows]
         db.execute(sa.text("UPDATE revisions SET search_key = :key WHERE id = :id"), keys)
         done = rows[-1].id
+    op.execute(
+        "UPDATE cases SET search_key = (SELECT search_key FROM revisions WHERE id = revision_id)"
+    )

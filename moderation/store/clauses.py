@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from moderation.domain.callers import Communities
+from moderation.store.schema import cases, revisions
 
 CLOCK_SLACK = timedelta(minutes=1)
 _INSERTS: dict[str, Callable[[sa.Table], sqlite.Insert | postgresql.Insert]] = {
@@ -47,6 +48,13 @@ def contains(db: sa.Connection, text: sa.ColumnElement[str], part: str) -> sa.Co
     """Letter for letter, which SQLite's LIKE is not."""
     place = sa.func.instr if db.dialect.name == "sqlite" else sa.func.strpos
     return place(text, part) > 0
+
+
+def copy_search_keys(db: sa.Connection, post_ids: Collection[str]) -> None:
+    """To these posts' cases, whenever a case is made or its text's key changes."""
+    key = sa.select(revisions.c.search_key).where(revisions.c.id == cases.c.revision_id)
+    theirs = cases.update().where(cases.c.post_id.in_(post_ids))
+    db.execute(theirs.values(search_key=key.scalar_subquery()))
 
 
 def lock_by_name(db: sa.Connection, names: Iterable[str]) -> None:

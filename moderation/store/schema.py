@@ -186,13 +186,16 @@ cases = sa.Table(
     sa.Column("claimed_by", sa.ForeignKey("keys.id")),
     sa.Column("claimed_until", UtcDateTime),
     sa.Column("claimed_version", sa.Integer),
+    # Its text's, so that a search of the queue reads no other table.
+    sa.Column("search_key", sa.Text, nullable=False, server_default=""),
 )
 # For a change that a moderator must see before deciding.
 NOTABLE = {"version": cases.c.version + 1, "required_version": cases.c.version + 1}
+IS_OPEN = sa.text("cases.status = 'open'")
 IS_URGENT = sa.text("priority >= 1")
-sa.Index("ix_cases_queue", *cases.c["status", "deadline"])
-sa.Index("ix_cases_community", *cases.c["community", "status", "deadline"])
-sa.Index("ix_cases_urgent", *cases.c["status", "deadline"], **_only(IS_URGENT))
+sa.Index("ix_cases_queue", *cases.c["deadline", "opened_at"], **_only(IS_OPEN))
+sa.Index("ix_cases_community", *cases.c["community", "deadline"], **_only(IS_OPEN))
+sa.Index("ix_cases_urgent", cases.c.deadline, **_only(sa.text(f"{IS_OPEN} AND {IS_URGENT}")))
 sa.Index("ix_cases_claimed_by", cases.c.claimed_by)
 sa.Index("ix_cases_wave", cases.c.wave, **_only(sa.text("wave IS NOT NULL")))
 

@@ -3,7 +3,7 @@ import pytest
 from moderation.domain.review.listings import Filters
 from moderation.service.review import listings
 from moderation.store.review import listings as stored_listings
-from tests.support.acts import caller, drain, in_queue, send
+from tests.support.acts import caller, drain, file, in_queue, send
 from tests.support.samples import CHINESE_INSULT, INSULT
 
 
@@ -50,3 +50,17 @@ def test_a_post_is_found_by_either_id_however_old_with_its_earlier_text_marked(
         ("first", True),
     ]
     assert texts(found(search="msg-7")) == ["second", "first", "see msg-7"]
+
+
+def test_the_queue_is_searched_by_each_posts_latest_text_as_restored(database, lenient):
+    [post_id] = send(database, "good morning", external_id="1")
+    file(database, post_id, "report")
+    assert texts(in_queue(database, search="morning")) == ["good morning"]
+    send(database, INSULT, external_id="1")
+    assert in_queue(database, search="morning") == []
+    drain(database, lenient)
+    assert (
+        texts(in_queue(database, search="idiot"))
+        == texts(in_queue(database, search="1"))
+        == [INSULT]
+    )

@@ -11,6 +11,7 @@ from moderation.domain.conduct import Conduct
 from moderation.domain.findings import NO_SIGNS, Findings, Judged, Poll, Signs
 from moderation.domain.posts import StoredRevision
 from moderation.domain.verdicts import Language, Verdict
+from moderation.store.clauses import copy_search_keys
 from moderation.store.schema import revisions, verdicts
 from moderation.text.search import search_key
 
@@ -63,6 +64,7 @@ def add_verdicts(
     ]
     if keys:
         db.execute(revisions.update().where(revisions.c.id == sa.bindparam("own")), keys)
+        copy_search_keys(db, [revision.post_id for revision in judged])
 
 
 def set_reasons(db: sa.Connection, revision: StoredRevision, verdict: Verdict) -> None:

@@ -13,8 +13,8 @@ from moderation.domain.review.cases import DecisionStatus
 from moderation.domain.verdicts import Verdict
 from moderation.store.clauses import add_counts, within
 from moderation.store.judge.verdict_rows import from_row
-from moderation.store.review.review_queue import IS_OPEN
 from moderation.store.schema import (
+    IS_OPEN,
     IS_PENDING,
     cases,
     decisions,

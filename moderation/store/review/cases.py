@@ -16,6 +16,7 @@ from moderation.domain.review.cases import (
     by_urgency,
     deadline,
 )
+from moderation.store.clauses import copy_search_keys
 from moderation.store.schema import (
     IS_WAITING,
     NOTABLE,
@@ -125,6 +126,7 @@ def _open(db: sa.Connection, new: list[NewCase], now: datetime, hours: float) ->
         )
     if created:
         db.execute(cases.insert(), created)
+        copy_search_keys(db, [each["post_id"] for each in created])
     db.execute(grounds.insert(), added)
     return opened
 
@@ -154,7 +156,7 @@ def withdraw_reviews(db: sa.Connection, edits: Sequence[StoredRevision]) -> None
 def erase_from_cases(db: sa.Connection, revision_ids: Sequence[int]) -> None:
     """Notes and reasons may quote these texts. Only a person's own plea keeps a case open."""
     posts = sa.select(revisions.c.post_id).where(revisions.c.id.in_(revision_ids))
-    lock_posts(db, db.scalars(posts).all())
+    copy_search_keys(db, lock_posts(db, db.scalars(posts).all()))
     db.execute(notes.delete().where(notes.c.revision_id.in_(revision_ids)))
     db.execute(
         decisions.update().where(decisions.c.revision_id.in_(revision_ids)).values(note=None)

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from moderation.domain.callers import Caller
 from moderation.store.clauses import insert, lock_by_name
 from moderation.store.review.cases import UNCLAIMED
-from moderation.store.review.review_queue import IS_OPEN, is_free, within_rank
-from moderation.store.schema import cases, skips
+from moderation.store.review.review_queue import is_free, within_rank
+from moderation.store.schema import IS_OPEN, cases, skips
 
 
 def take_turn(db: sa.Connection) -> None:

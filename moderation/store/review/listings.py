@@ -36,7 +36,7 @@ _POSTS = LISTED.select_from(LISTED_FROM)
 
 
 def matching(db: sa.Connection, filters: Filters, placed: sa.Table) -> list[sa.ColumnElement[bool]]:
-    """`placed` is the table whose index on communities suits the query."""
+    """`placed` is the table that leads the query: the cases, or the revisions."""
     wanted = [
         (placed.c.community, filters.community),
         (revisions.c.author, filters.author),
@@ -45,9 +45,9 @@ def matching(db: sa.Connection, filters: Filters, placed: sa.Table) -> list[sa.C
     ]
     clauses = [column == value for column, value in wanted if value is not None]
     if filters.search:
-        found = contains(db, revisions.c.search_key, search_key(filters.search))
+        found = contains(db, placed.c.search_key, search_key(filters.search))
         named = _named(db, filters.search)
-        clauses.append(found | revisions.c.post_id.in_(named) if named else found)
+        clauses.append(found | placed.c.post_id.in_(named) if named else found)
     return clauses
 
 

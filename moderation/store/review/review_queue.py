@@ -7,13 +7,14 @@ import sqlalchemy as sa
 
 from moderation.domain.callers import Caller, Role
 from moderation.domain.posts import StoredRevision
-from moderation.domain.review.cases import URGENT, CaseStatus
+from moderation.domain.review.cases import URGENT
 from moderation.domain.review.listings import Filters, Leftovers, ListedCase
 from moderation.store.clauses import within
 from moderation.store.review.cases import KINDS, to_kinds
 from moderation.store.review.history import IN_FORCE, REVISION_COLUMNS, to_revision
 from moderation.store.review.listings import LISTED, matching
 from moderation.store.schema import (
+    IS_OPEN,
     IS_URGENT,
     IS_WAITING,
     cases,
@@ -24,7 +25,6 @@ from moderation.store.schema import (
     verdicts,
 )
 
-IS_OPEN = cases.c.status == CaseStatus.OPEN
 _TIERS = (IS_URGENT, cases.c.priority < URGENT)
 _TEXTS = cases.join(revisions, revisions.c.id == cases.c.revision_id)
 _CASES = _TEXTS.outerjoin(verdicts).outerjoin(decisions, IN_FORCE)

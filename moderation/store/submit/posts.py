@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from moderation.domain.posts import PostStatus, Submission
-from moderation.store.clauses import insert
+from moderation.store.clauses import copy_search_keys, insert
 from moderation.store.schema import NOTABLE, cases, posts, revisions
 from moderation.store.submit.ids import id_of
 from moderation.store.submit.marks import was_erased
@@ -161,3 +161,4 @@ def _note_edits(db: sa.Connection, numbers: dict[str, int]) -> None:
         .where(cases.c.post_id.in_(numbers))
         .values(revision_id=latest.scalar_subquery(), claimed_until=None, **NOTABLE)
     )
+    copy_search_keys(db, numbers)
