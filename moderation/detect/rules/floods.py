@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 from rapidfuzz import fuzz, process
 
 from moderation.detect.rules.wording import PIECE
@@ -74,7 +75,6 @@ class Crowd:
         self._look_up = look_up
         self._ids = np.array([each.id for each in said], np.int64)
         self._times = np.array([each.at for each in said])
-        self._firsts: Firsts | None = None
 
     def around(self, posts: Sequence[Said], arrived: Sequence[float | None]) -> list[Conduct]:
         """`arrived` has the time of each author's first post, or None if this is that."""
@@ -95,7 +95,7 @@ class Crowd:
             found.append(conduct)
         return found
 
-    def _chorus(self, post: Said, arrived: float | None, places: np.ndarray) -> Conduct:
+    def _chorus(self, post: Said, arrived: float | None, places: NDArray[np.intp]) -> Conduct:
         if len(places) + 1 < FEWEST_AUTHORS:
             return Conduct()
         copies = (self._said[place] for place in places.tolist())
@@ -107,7 +107,7 @@ class Crowd:
             return Conduct()
         if arrived is not None and post.at - arrived > _JUST_ARRIVED:
             return Conduct(crowd=len(others) + 1)
-        firsts = self._first_posts()
+        firsts = self._firsts
         new = sum(post.at - firsts[each][1] <= _JUST_ARRIVED for each in others if each in firsts)
         share = 2 if _letters(post.text) < _CATCHPHRASE_LETTERS else 1
         return Conduct(crowd=len(others) + 1, new_crowd=(new + 1) // share)
@@ -118,18 +118,23 @@ class Crowd:
         recent = ages <= _SURGE_SECONDS
         if recent.sum() + 1 < FEWEST_NEWCOMERS or (~recent).sum() < _LEAST_BASELINE:
             return 0
-        first_ids = {first for first, _ in self._first_posts().values()}
-        said = self._said[window]
-        is_first = np.array([each.id in first_ids for each in said])
+        said, is_first = self._said[window], self._are_first[window]
         if is_first[~recent].mean() > _FIRST_DAY_SHARE:
             return 0
-        counted = is_first & np.array([is_telling(each.text) for each in said])
+        counted = is_first & self._are_telling[window]
         # Copies of one line are a chorus, which is no reason to hold other newcomers.
         newcomers = 1 + len({_gist(each.text) for each in compress(said, counted & recent)})
         usual = counted[~recent].sum() * _SURGE_SECONDS / (ages.max() - _SURGE_SECONDS)
         return newcomers if newcomers >= max(FEWEST_NEWCOMERS, _SURGE_FACTOR * usual) else 0
 
-    def _first_posts(self) -> Firsts:
-        if self._firsts is None:
-            self._firsts = self._look_up({each.author for each in self._said if each.author})
-        return self._firsts
+    @cached_property
+    def _firsts(self) -> Firsts:
+        return self._look_up({each.author for each in self._said if each.author})
+
+    @cached_property
+    def _are_first(self) -> NDArray[np.bool]:
+        return np.isin(self._ids, [first for first, _ in self._firsts.values()])
+
+    @cached_property
+    def _are_telling(self) -> NDArray[np.bool]:
+        return np.array([is_telling(each.text) for each in self._said])

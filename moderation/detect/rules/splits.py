@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from moderation.detect.rules.wording import PIECE
 from moderation.domain.conduct import Glimpse, Said
+from moderation.domain.findings import Findings
 from moderation.text.words import is_han
 
-_LONGEST_GAP = 20  # seconds
+_LONGEST_GAP = 12  # seconds
 _MOST_WORDS = 4  # in a fragment; two Han characters count as one
 _MOST_CHARACTERS = 40
 _MOST_FRAGMENTS = 8
@@ -28,6 +29,11 @@ def fragments(post: Said, earlier: Sequence[Said]) -> list[str]:
     texts = [each.text.strip() for each in in_order]
     # The same word again and again is a cheer or a flood.
     return texts if len(set(texts)) > 1 else []
+
+
+def may_say_more(whole: Findings) -> bool:
+    """If not, its parts need not be measured."""
+    return bool(whole.signs.matches) or whole.score >= _LEAST_GAIN
 
 
 def says_more(whole: Glimpse, before: Glimpse, parts: Sequence[Glimpse]) -> bool:

@@ -122,7 +122,7 @@ class Recollection:
     ) -> Iterator[tuple[int, Glimpse, tuple[Glimpse, ...]]]:
         wholes = self._measure([(post, joined(texts)) for post, texts in runs])
         for (post, texts), whole in zip(runs, wholes, strict=True):
-            if whole.is_notable:
+            if splits.may_say_more(whole):
                 pieces = [joined(texts[:-1]), *dict.fromkeys(texts)]
                 before, *parts = self._measure([(post, text) for text in pieces])
                 if splits.says_more(whole.glimpse, before.glimpse, [p.glimpse for p in parts]):
