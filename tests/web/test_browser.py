@@ -163,7 +163,7 @@ def test_every_page_holds_on_a_phone_in_chinese_and_blurred(page, api):
         assert page.goto(f"{api.base_url}/console/{path}").ok
         assert_intact(page)
         fields = "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
-        assert page.evaluate(f"{fields}.every(field => field.labels.length)")
+        assert page.evaluate(f"{fields}.every(field => field.labels.length || field.ariaLabel)")
     text = page.locator(".post").first
     expect(text).to_have_css("filter", re.compile("blur"))
     page.keyboard.press("b")

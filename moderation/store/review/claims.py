@@ -52,7 +52,7 @@ def forget_skips(db: sa.Connection, by: Caller) -> None:
     db.execute(skips.delete().filter_by(key_id=by.id))
 
 
-def _update(*which: sa.ColumnElement[bool]) -> sa.Update:
+def _update(*which: sa.ColumnElement[bool] | sa.TextClause) -> sa.Update:
     """A claim never waits for a case that is being changed, so it can take part in no deadlock."""
     unlocked = sa.select(cases.c.id).where(*which).with_for_update(skip_locked=True)
     return cases.update().where(cases.c.id.in_(unlocked.correlate(None)))
