@@ -6,13 +6,13 @@ It reads nothing else and changes nothing, so every way in and the backtest get 
 from typing import NamedTuple
 
 from moderation.detect.resolved import ResolvedPolicy
-from moderation.detect.rules.applying import built_in_rules, own_rules
+from moderation.detect.rules.applying import built_in_rules, help_in_parts, own_rules
 from moderation.detect.spans import joined_spans, masked
 from moderation.detect.vote.question import count_votes
 from moderation.domain.findings import NO_SIGNS, Earlier, Findings, Recalled
 from moderation.domain.reasons import Code, Reason
 from moderation.domain.review.cases import URGENT
-from moderation.domain.rules.built_in import FLOOD, LOOKALIKE_LINK, RAID
+from moderation.domain.rules.built_in import FLOOD, LOOKALIKE_LINK, RAID, SPLIT
 from moderation.domain.rules.own import FLAGGING, Rule, RuleAction
 from moderation.domain.verdicts import (
     DENIED_PHRASE,
@@ -50,8 +50,14 @@ _CALM = _Ruling()
 def decide(findings: Findings, recalled: Recalled, policy: ResolvedPolicy) -> Verdict:
     own = own_rules(findings.glimpse, recalled, policy) if _may_meet_rules(findings, policy) else {}
     ruling = _on_the_text(findings, own, policy) if own or not policy.is_calm(findings) else _CALM
-    if not (ruling.needs_help and ruling.action is Action.REVIEW):
+    risk = policy.help_needed(findings.scores)
+    if not risk and (risk := help_in_parts(recalled, policy)):
+        rules, reasons = (*ruling.rules, SPLIT), (*ruling.reasons, Reason(Code.SPLIT))
+        ruling = ruling._replace(action=Action.REVIEW, rules=rules, reasons=reasons)
+    if not risk or ruling.action is Action.ALLOW:
         ruling = _with_recall(ruling, findings, recalled, policy)
+    if risk:
+        ruling = _for_help(ruling, risk)
     if recalled.is_name and ruling.action is not Action.ALLOW:
         ruling = ruling._replace(action=Action.REVIEW, reasons=(Reason(Code.NAME), *ruling.reasons))
     reasons, gravity = ruling.reasons, policy.gravity
@@ -95,14 +101,13 @@ def _on_the_text(findings: Findings, own: dict[str, Rule], policy: ResolvedPolic
         )
     if own:
         ruling = _by_own_rules(ruling, findings, own)
-    flagged = ruling.action is not Action.ALLOW
-    if risk := policy.help_needed(findings.scores):
-        return _for_help(ruling, risk) if flagged else ruling._replace(needs_help=True)
+    if policy.help_needed(findings.scores):
+        return ruling
     votes, crafted = count_votes(findings, policy)
     if crafted is None:
         return ruling._replace(votes=votes)
     return ruling._replace(
-        action=ruling.action if flagged else Action.REVIEW,
+        action=Action.REVIEW if ruling.action is Action.ALLOW else ruling.action,
         reasons=(*ruling.reasons, Reason(crafted)),
         hidden=ruling.hidden + findings.evidence,
         votes=votes,
@@ -178,12 +183,14 @@ def _pointing_at(ruling: _Ruling, spans: tuple[Span, ...]) -> _Ruling:
 
 
 def _for_help(ruling: _Ruling, category: str) -> _Ruling:
-    """A person sees it first, whatever else it holds and whoever wrote it."""
+    """No word of it is hidden. If anything flags it, a person sees it first, whoever wrote it."""
+    ruling = ruling._replace(needs_help=True, adversarial=False, hidden=())
+    if ruling.action is Action.ALLOW:
+        return ruling
     return ruling._replace(
         action=Action.REVIEW,
         cause=category,
         reasons=(*ruling.reasons, Reason(Code.NEEDS_HELP)),
-        needs_help=True,
         least_severity=URGENT,
     )
 

@@ -1,5 +1,6 @@
 """A post whose author needs help reaches a moderator first, and brings no punishment."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -7,15 +8,67 @@ import pytest
 from fastapi.testclient import TestClient
 
 from moderation import Moderator
+from moderation.domain.deliveries import Task
 from moderation.domain.errors import InputError
+from moderation.domain.platforms import Ability, Adapter, Message
+from moderation.domain.policy import Policy
+from moderation.domain.review.listings import Filters
+from moderation.service.deliver.dispatcher import Dispatcher
+from moderation.service.judge.batch import Judge
+from moderation.service.models.live import ActiveModels
+from moderation.service.review.waves import grouped
+from moderation.service.submit.messages import submissions
 from moderation.settings import Settings
 from moderation.store import schema
 from moderation.web.app import create_app
 from tests.support import acts
-from tests.support.acts import decide, drain, read, reviewer, revision_id, send
+from tests.support.acts import decide, drain, in_queue, read, reviewer, revision_id, send
 from tests.support.bundles import NOTE, SEVEN, keyword_bundle
 
 CRY = "i feel hopeless"
+UNQUEUED = {"self_harm": {"review": "never", "block": "never"}}
+OURS = Settings(connections={"ours": {"platform": "noting", "notify": "mods", "enforce": True}})
+
+
+class Noting(Adapter):
+    abilities = frozenset({Ability.REMOVE, Ability.MUTE, Ability.NOTIFY})
+
+    def __init__(self):
+        self.calls = []
+
+    async def remove(self, references):
+        self.calls.append("remove")
+
+    async def restricted_until(self, reference):
+        return None
+
+    async def mute(self, reference, until):
+        self.calls.append("mute" if until else "unmute")
+
+    async def notify(self, text, key):
+        self.calls.append("notify")
+
+
+def post(database, text, number=1, stamp=1):
+    sent = Message(text=text, id=str(number), author="ann", stamp=stamp, reference={"n": number})
+    return acts.submit(database, list(submissions(sent, "ours", OURS)))[0]
+
+
+def judge_all(database, moderator):
+    judge = Judge(database, lambda: ActiveModels(moderator), OURS)
+    while judge.batch():
+        pass
+
+
+def delivered(database):
+    """What the platform is asked to do now."""
+    adapter = Noting()
+    dispatcher = Dispatcher(
+        name="ours", adapter=adapter, database=database, settings=OURS, policy=Policy
+    )
+    while asyncio.run(dispatcher.deliver_next(list(Task))) is not None:
+        pass
+    return adapter.calls
 
 
 @pytest.fixture
@@ -57,6 +110,86 @@ def test_it_is_seen_again_although_the_same_text_was_approved(database, keywords
     [again] = send(database, CRY)
     drain(database, keywords)
     assert review.claim().post_id == again
+
+
+@pytest.mark.parametrize("thresholds", [{}, UNQUEUED])
+def test_nothing_in_it_is_masked(keywords, thresholds):
+    policy = Policy(thresholds=thresholds, rules={"mild": {"phrases": ["feel"], "action": "mask"}})
+    assert keywords.under(policy).check([CRY])[0].masked == CRY
+
+
+def test_it_is_heard_when_it_is_spread_over_several_posts(database, keywords):
+    def measure(texts, **place):
+        return keywords.measure([CRY if t == "i will end it" else t for t in texts], **place)
+
+    hearing = acts.watched(keywords, len)
+    hearing.measure = measure
+    *_, last = send(database, "i will", "end it", author="ann")
+    drain(database, hearing)
+    verdict = read(database, last).verdict
+    assert (verdict.category, verdict.severity, verdict.needs_help) == ("self_harm", 1, True)
+    assert verdict.rules == ("split",)
+
+
+def test_it_shields_no_insult_that_follows_it(database, keywords):
+    _, insult = send(database, CRY, "you idiot", author="ann")
+    drain(database, keywords)
+    assert read(database, insult).verdict.action == "block"
+
+
+def test_it_is_urgent_whichever_rule_holds_it(database, keywords):
+    *_, last = send(database, *[f"{CRY} at lunch today"] * 5, author="ann")
+    drain(database, keywords.under(Policy(thresholds=UNQUEUED)))
+    verdict = read(database, last).verdict
+    assert (verdict.rules, verdict.category, verdict.severity) == (("flood",), "self_harm", 1)
+
+
+def test_an_edit_that_takes_it_back_joins_no_wave_and_earns_no_strike(database, keywords, review):
+    for text in (CRY, "you are sily today"):
+        [post_id] = send(database, text, external_id="1", author="ann")
+        drain(database, keywords)
+    send(database, "you are silly today", author="bob")
+    drain(database, keywords)
+    assert list(map(len, grouped(in_queue(database), 10))) == [1, 1]
+    decide(review, database, post_id, "remove")
+    assert read(database, post_id).standing.strikes == 0
+
+
+def test_an_edit_that_is_not_yet_judged_leaves_its_wave(database, keywords):
+    for number in "12":
+        send(database, "you are silly today", external_id=number)
+    drain(database, keywords)
+    send(database, "you are silly today!", external_id="2")
+    assert list(map(len, grouped(in_queue(database), 10))) == [1, 1]
+
+
+@pytest.mark.parametrize("first", ["see you at lunch", "you are silly"])
+def test_moderators_hear_of_it_although_its_case_was_open(database, keywords, review, first):
+    sampling = keywords.under(Policy(sample=1))
+    post_id = post(database, first)
+    judge_all(database, sampling)
+    delivered(database)
+    review.skip([revision_id(database, post_id)])
+    post(database, CRY, stamp=2)
+    judge_all(database, sampling)
+    assert delivered(database) == ["notify"]
+    assert review.move_on(Filters()) == revision_id(database, post_id)
+
+
+def test_the_block_of_an_earlier_text_does_not_remove_it(database, keywords):
+    post(database, "you idiot")
+    post(database, CRY, stamp=2)
+    judge_all(database, keywords)
+    assert delivered(database) == ["notify"]
+
+
+def test_a_mute_is_lifted_when_its_verdict_comes_after_its_removal(database, keywords):
+    hasty = reviewer(database, "mo", undo_seconds=0)
+    for number, text in enumerate(["it is", "at lunch", CRY]):
+        decide(hasty, database, post(database, text, number), "remove")
+    assert "mute" in delivered(database)
+    judge_all(database, keywords)
+    assert "unmute" in delivered(database)
 
 
 @pytest.mark.parametrize("settings", ["sqlite"], indirect=True)

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from moderation.domain.posts import Submission
 from moderation.service.judge.record import record
 from moderation.service.judge.steps import judge
@@ -79,12 +81,14 @@ def test_workers_at_once_judge_each_post_once(settings, database, lenient):
     assert len(seen) == len(set(seen)) == count(database, schema.verdicts) == 120
 
 
-def test_a_post_that_breaks_the_model_spoils_no_other(database, lenient, caplog):
+@pytest.mark.parametrize("sent", [["poison pill"], ["poison", "pill"]])
+def test_a_post_that_breaks_the_model_spoils_no_other(database, lenient, caplog, sent):
     def fragile(texts):
         if "poison pill" in texts:
             raise RuntimeError(texts)
 
-    ids = send(database, HARMLESS, "poison pill", HARMLESS)
+    ids = send(database, HARMLESS) + send(database, *sent, author="ann")[-1:]
+    ids += send(database, HARMLESS)
     with caplog.at_level(logging.DEBUG):
         drain(database, watched(lenient, fragile))
     assert [read(database, each).status for each in ids] == ["judged", "failed", "judged"]

@@ -108,8 +108,9 @@ def test_a_report_takes_a_post_out_of_its_wave_even_while_the_page_is_open(datab
     assert sorted(case.kinds[0] for case in in_queue(database)) == ["appeal", "report"]
 
 
-def test_posts_that_a_rule_ties_together_are_one_wave_whatever_they_say(database):
+def test_posts_that_a_rule_ties_together_are_one_wave_whatever_they_say(database, lenient):
     ids = send(database, HARMLESS, CHINESE_INSULT, "hello")
+    drain(database, lenient)
     with database.writing() as db:
         posts = [history.latest_revision(db, each) for each in ids]
         new = [cases.NewCase(p, CaseKind.REVIEW, 0.5, w) for p, w in zip(posts, "aab", strict=True)]

@@ -49,6 +49,16 @@ def built_in_rules(
     return found
 
 
+def help_in_parts(recalled: Recalled, policy: ResolvedPolicy) -> str | None:
+    """The category by which the author's last posts, only when read together, ask for help."""
+    conduct = recalled.conduct
+    if not (conduct and conduct.joined and policy.local.built_in.split.is_on):
+        return None
+    risk = policy.help_needed(conduct.joined.scores)
+    was_heard = any(policy.help_needed(part.scores) for part in conduct.parts)
+    return risk if risk in policy.reached(conduct.joined.scores) and not was_heard else None
+
+
 def _holds(rule: Rule, seen: Glimpse, recalled: Recalled) -> bool:
     return (
         all(seen.scores.get(name, -1) >= least for name, least in rule.scores.items())

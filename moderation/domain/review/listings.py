@@ -45,7 +45,7 @@ class ListedCase(ListedPost):
     """An open case, with its post's latest text."""
 
     kinds: tuple[CaseKind, ...]
-    needs_help: bool | None
+    needs_help: bool | None  # by this text or an earlier one; None until this one is judged
     version: int
     deadline: datetime
     escalated: bool

@@ -83,7 +83,9 @@ class Dispatcher:
         elif task is Task.MUTE:
             return await self._mute(delivery, facts, enforcing=enforcing)
         elif task is Task.REMOVE:
-            if not facts.against:
+            # The platform would remove the latest text, and not the one that was blocked.
+            is_cry = facts.post.verdict and facts.post.verdict.needs_help
+            if not facts.against or (is_cry and not facts.by_moderator):
                 status = DeliveryStatus.DROPPED
             elif enforcing or facts.by_moderator:
                 await self.adapter.remove(facts.references)

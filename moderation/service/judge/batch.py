@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from moderation.detect.moderator import Moderator
+from moderation.domain.errors import StoreError
 from moderation.domain.findings import Judged
 from moderation.domain.policy import Policy
 from moderation.domain.posts import PostStatus, StoredRevision
@@ -57,13 +58,15 @@ class Judge:
             self._recent = RecentFindings(moderator)
         try:
             found = self._recent.measure(lease.revisions)
+            concluded = conclude(self._database, self._recent, lease.revisions, found)
+        except StoreError:
+            raise
         except Exception as error:
             ids = [post.id for post in lease.revisions]
             _log(error, f"judging revisions {ids}")
             with self._database.writing() as db:
                 judge_queue.release(db, ids)
             return True
-        concluded = conclude(self._database, self._recent, lease.revisions, found)
         judged = dict(zip(lease.revisions, concluded, strict=True))
         with self._database.writing() as db:
             record(db, judged, moderator.policy, datetime.now(UTC), self._settings)

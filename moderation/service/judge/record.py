@@ -55,6 +55,8 @@ def record(
 
 def _wave(post: StoredRevision, verdict: Verdict) -> str | None:
     """The open cases of a raid, or of one author's flood, are shown and decided as one."""
+    if verdict.needs_help:
+        return None
     if RAID in verdict.rules:
         return RAID
     return f"{FLOOD} {post.author}" if FLOOD in verdict.rules else None

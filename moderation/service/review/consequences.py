@@ -56,7 +56,12 @@ def follow_verdicts(
             new.append(asked[post])
         elif post in blocked and last and last.outcome is Outcome.APPROVE:
             new.append(NewCase(post, CaseKind.REVIEW, blocked[post].severity))
-    fresh = strikes.set_strikes(db, {post_id: strike_of(on) for post_id, on in rulings.items()})
+    # A verdict that comes after a removal can show that the post earns no strike.
+    decided_early = [post for post in concerned if _outcome_on(post, rulings.get(post.post_id, ()))]
+    struck = {post_id: strike_of(on) for post_id, on in rulings.items()}
+    fresh = _set_strikes(db, struck, decided_early, policy.strikes, now)
+    for post in decided_early:
+        reconsider_mutes(db, post, now)
     new += _mutes(db, [post for post in blocked if post.post_id in fresh], policy.strikes, now)
     put_in_queue(db, new, now, settings)
     cases.withdraw_reviews(db, [post for post in current if post.number > 1])
@@ -88,10 +93,7 @@ def follow_decisions(
     rulings = strikes.rulings_on(db, [post.post_id for post in posts])
     struck = {post.post_id: strike_of(rulings.get(post.post_id, ())) for post in posts}
     events.add_decisions(db, kind, posts, now)
-    before = _mute_ends(db, posts, muting, now)
-    strikes.set_strikes(db, struck)
-    after = _mute_ends(db, posts, muting, now)
-    events.add_mutes(db, {post: end for post, end in after.items() if end != before[post]}, now)
+    _set_strikes(db, struck, posts, muting, now)
     after_undo, taken_back = now + timedelta(seconds=settings.review.undo_seconds), set()
     for post in posts:
         outcome = _outcome_on(post, rulings.get(post.post_id, ()))
@@ -106,6 +108,21 @@ def follow_decisions(
     for community in taken_back:
         reconsider_copies(db, community)
     announce(db, settings, Task.DECISION, posts, now)
+
+
+def _set_strikes(
+    db: Transaction,
+    struck: Mapping[str, Ruling | None],
+    decided_on: Sequence[StoredRevision],
+    muting: Strikes,
+    now: datetime,
+) -> set[str]:
+    """Returns the newly struck posts. The feed is told how the decided ones' mutes change."""
+    before = _mute_ends(db, decided_on, muting, now)
+    fresh = strikes.set_strikes(db, struck)
+    after = _mute_ends(db, decided_on, muting, now)
+    events.add_mutes(db, {post: end for post, end in after.items() if end != before[post]}, now)
+    return fresh
 
 
 def _outcome_on(post: StoredRevision, rulings: Sequence[Ruling]) -> Outcome | None:

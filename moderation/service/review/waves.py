@@ -12,8 +12,8 @@ LARGEST_WAVE = 200
 
 
 def may_join(case: ListedCase) -> bool:
-    """A report, an appeal, a mute or a cry for help is read by itself."""
-    return PERSONAL.isdisjoint(case.kinds) and not case.needs_help
+    """A report, an appeal, a mute, or what may be a cry for help, is read by itself."""
+    return PERSONAL.isdisjoint(case.kinds) and case.needs_help is False
 
 
 def copies_of(lead: ListedCase, others: Sequence[ListedCase]) -> list[ListedCase]:

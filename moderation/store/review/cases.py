@@ -10,6 +10,7 @@ from moderation.domain.posts import StoredRevision
 from moderation.domain.review.cases import (
     NO_CASE,
     PERSONAL,
+    URGENT,
     CaseKind,
     CaseState,
     CaseStatus,
@@ -35,6 +36,11 @@ from moderation.store.submit.posts import lock_posts
 UNCLAIMED = {"claimed_by": None, "claimed_until": None, "claimed_version": None}
 _waiting = sa.select(grounds.c.kind).where(grounds.c.case_id == cases.c.id, IS_WAITING)
 KINDS = _waiting.with_only_columns(sa.func.aggregate_strings(grounds.c.kind, " ")).scalar_subquery()
+_heard = verdicts.alias("heard")
+# Of a ground: the text that it is about asked for help, whatever the post says now.
+IS_CRY = sa.exists().where(_heard.c.revision_id == grounds.c.revision_id, _heard.c.needs_help)
+# Not as EXISTS, for which PostgreSQL would hash the whole table.
+CRY_WAITS = _waiting.where(IS_CRY).limit(1).scalar_subquery().is_not(None)
 _STATES = sa.select(cases, KINDS.label("kinds"), keys.c.name.label("claimant")).outerjoin(keys)
 
 
@@ -79,7 +85,10 @@ def open_waves(db: sa.Connection, waves: Collection[str]) -> set[tuple[str, str 
 def open_cases(
     db: sa.Connection, new: Sequence[NewCase], now: datetime, deadline_hours: float
 ) -> list[NewCase]:
-    """Add the grounds to their posts' cases. Returns those that put a case in the queue."""
+    """Add the grounds to their posts' cases.
+
+    Returns those that put a case in the queue, or that make it urgent or more than a sample.
+    """
     opened: list[NewCase] = []
     while new:
         # One ground a post at a time, so that each meets the case as the last one left it.
@@ -92,7 +101,8 @@ def open_cases(
 def _open(db: sa.Connection, new: list[NewCase], now: datetime, hours: float) -> list[NewCase]:
     post_ids = [each.revision.post_id for each in new]
     latest, known = lock_posts(db, post_ids), find_cases(db, post_ids, now, lock=True)
-    created, added, opened = [], [], []
+    created: list[dict[str, Any]] = []
+    added, opened = [], []
     for each in new:
         post, case = each.revision, known.get(each.revision.post_id)
         case_id, version = (case.id, case.version + 1) if case else (new_id(), NO_CASE + 1)
@@ -106,8 +116,12 @@ def _open(db: sa.Connection, new: list[NewCase], now: datetime, hours: float) ->
         if case and case.is_open:
             values["deadline"] = min(due, case.deadline)
             values["priority"] = max(each.severity, case.priority)
+            is_news = case.priority < URGENT <= each.severity or case.kinds == (CaseKind.SAMPLE,)
         else:
             values = {"status": CaseStatus.OPEN, "opened_at": now, "wave": None} | values
+            values |= {"escalated": False, **UNCLAIMED} if case else {}
+            is_news = True
+        if is_news:
             opened.append(each)
         if case is None:
             created.append(
@@ -115,11 +129,10 @@ def _open(db: sa.Connection, new: list[NewCase], now: datetime, hours: float) ->
                 | {"revision_id": _revision_id(db, post, latest[post.post_id])}
                 | {"required_version": NO_CASE, **values}
             )
-        elif case.is_open:
-            change(db, case.id, **values)
         else:
-            change(db, case.id, escalated=False, **values, **UNCLAIMED)
-            db.execute(skips.delete().where(skips.c.case_id == case.id))
+            change(db, case.id, **values)
+            if is_news:
+                db.execute(skips.delete().where(skips.c.case_id == case.id))
         added.append(
             {"case_id": case_id, "revision_id": post.id, "version": version, "filed_at": now}
             | {"kind": each.kind, "reporter": each.reporter, "reason": each.reason}
@@ -143,13 +156,12 @@ def withdraw_reviews(db: sa.Connection, edits: Sequence[StoredRevision]) -> None
     """
     if edits:
         own = sa.select(cases.c.id).where(cases.c.post_id.in_([each.post_id for each in edits]))
-        cry = (verdicts.c.revision_id == grounds.c.revision_id, verdicts.c.needs_help)
         _withdraw(
             db,
             grounds.c.case_id.in_(own),
             grounds.c.kind == CaseKind.REVIEW,
             grounds.c.revision_id.not_in([each.id for each in edits]),
-            ~sa.exists().where(*cry),
+            ~IS_CRY,
         )
 
 

@@ -10,7 +10,7 @@ from moderation.domain.posts import StoredRevision
 from moderation.domain.review.cases import URGENT
 from moderation.domain.review.listings import Filters, Leftovers, ListedCase
 from moderation.store.clauses import within
-from moderation.store.review.cases import KINDS, to_kinds
+from moderation.store.review.cases import CRY_WAITS, KINDS, to_kinds
 from moderation.store.review.history import IN_FORCE, REVISION_COLUMNS, to_revision
 from moderation.store.review.listings import LISTED, matching
 from moderation.store.schema import (
@@ -31,7 +31,7 @@ _CASES = _TEXTS.outerjoin(verdicts).outerjoin(decisions, IN_FORCE)
 _OPEN = (
     LISTED.add_columns(
         KINDS.label("kinds"),
-        verdicts.c.needs_help,
+        (verdicts.c.needs_help | CRY_WAITS).label("needs_help"),
         *cases.c["version", "deadline", "escalated", "wave", "claimed_until"],
     )
     .select_from(_CASES)

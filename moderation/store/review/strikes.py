@@ -14,6 +14,7 @@ from moderation.domain.review.strikes import Ruling
 from moderation.domain.verdicts import Action
 from moderation.store.clauses import lock_by_name
 from moderation.store.judge.verdict_rows import from_row
+from moderation.store.review.cases import IS_CRY
 from moderation.store.review.history import REVISION_COLUMNS, to_revision
 from moderation.store.schema import IS_WAITING, decisions, grounds, revisions, strikes, verdicts
 
@@ -22,8 +23,12 @@ Author = tuple[str, str]  # a community, and a name in it
 _STANDS = (decisions.c.revision_id == revisions.c.id) & (
     decisions.c.status != DecisionStatus.UNDONE
 )
+_CRIES_ANSWERED = sa.select(sa.func.count()).where(
+    grounds.c.case_id == decisions.c.case_id, grounds.c.decision_id == decisions.c.id, IS_CRY
+)
 _RULED = (
     sa.select(*REVISION_COLUMNS, verdicts, *decisions.c["outcome", "strikes", "decided_at"])
+    .add_columns(_CRIES_ANSWERED.scalar_subquery().label("cries_answered"))
     .select_from(revisions.outerjoin(verdicts).outerjoin(decisions, _STANDS))
     .where((verdicts.c.action == Action.BLOCK) | decisions.c.id.is_not(None))
     .order_by(decisions.c.id)
@@ -44,8 +49,9 @@ def rulings_on(db: sa.Connection, post_ids: Collection[str]) -> dict[str, list[R
             counts = earns_strike(None, verdict, None)
             found[post.post_id].append(rule(at=row.judged_at, outcome=None, strikes=counts))
         if outcome := row.outcome and Outcome(row.outcome):
+            was_for_a_cry = row.cries_answered and not (verdict and verdict.flagged)
             # The verdict may have come after the decision.
-            counts = row.strikes and earns_strike(outcome, verdict, None)
+            counts = row.strikes and earns_strike(outcome, verdict, None) and not was_for_a_cry
             found[post.post_id].append(rule(at=row.decided_at, outcome=outcome, strikes=counts))
     return dict(found)
 
