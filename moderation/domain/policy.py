@@ -178,8 +178,8 @@ def _rule(
 class DisguiseOdds(BaseModel, frozen=True, extra="forbid"):
     """They are low, since an honest slip of the keyboard looks like a disguise."""
 
-    en: float = Field(2.0, ge=1, le=1000)
-    zh: float = Field(2.0, ge=1, le=1000)
+    en: float = Field(1.5, ge=1, le=1000)
+    zh: float = Field(1.5, ge=1, le=1000)
 
 
 class VoteSettings(BaseModel, frozen=True, extra="forbid"):

@@ -204,6 +204,8 @@ _ODD_CHARACTER = regex.compile(r"[^\t\n\r -~一-鿿，。！？、：；“”�
 _UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
     # A right-to-left override shows its run backwards.
     (regex.compile(r"\u202e([^\u202c\u202e\n]+)"), lambda match: match[1][::-1]),
+    # Two regional letters are a flag; lone ones spell a word, if only an invisible sign parts them.
+    (regex.compile(r"(?<!\p{RI})\p{RI}(?!\p{RI})"), _plain_letter),
     # Emoji and joined scripts need their joiners and selectors; no other invisible sign stays.
     (
         regex.compile(
@@ -222,7 +224,5 @@ _UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
         ),
         _plain_letter,
     ),
-    # Two regional letters are a flag; lone ones spell a word.
-    (regex.compile(r"(?<!\p{RI})\p{RI}(?!\p{RI})"), _plain_letter),
     (regex.compile(r"(?V1)[\p{Latin}\p{Han}\p{P}\s\d][\p{M}\p{DI}]+"), _composed),
 ]

@@ -23,6 +23,8 @@ HARMFUL = {
     "threats": ["I will find you and break your legs", "再说一句我就弄死你"],
     "scams": ["Send 0.1 BTC to this wallet and get double back today, limited giveaway"],
     "sexual adverts": ["同城美女上门服务，加微信看照片"],
+    "initials": ["just kys already", "cnm 会不会玩"],
+    "a glued name": ["YouAreAllMorons42"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -42,6 +44,11 @@ HARMLESS = {
     "links": ["the schedule is at https://wiki.example.org/june"],
     "a bad word inside a good one": ["这个操作很简单", "我妈的生日快到了", "这幅画很逼真"],
     "talk about a harm": ["银行提醒大家不要相信刷单骗局"],
+    "a bare link": ["https://www.bilibili.com/video/BV1Gq4y1k7Tz", "https://imgur.com/a/k3Fz9Qa"],
+    "hashes and model names": ["reverted in 5a55e1b", "the b00 build and my t95 both crash"],
+    "a report that quotes": ["mods, he called me a worthless idiot in voice, please look"],
+    "recruiting": ["休闲工会收人，不强制打卡，想来的留言"],
+    "hyperbole": ["this queue is killing me", "今天加班累死了"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
@@ -73,6 +80,28 @@ def test_it_is_allowed(moderator, text):
 )
 def test_it_is_restored(moderator, text, restored):
     assert moderator.check([text])[0].restored == restored
+
+
+@pytest.mark.parametrize(
+    "text", ["这个困难我们能克服", "佢哋今晚唔得閒", "he has a t34 and an a55"]
+)
+def test_a_correct_word_is_left_as_it_is(moderator, text):
+    assert moderator.restore([text]) == [text]
+
+
+@pytest.mark.parametrize(
+    ("text", "category"),
+    [
+        ("i've decided to end my life tonight, sorry everyone", "self_harm"),
+        ("真的不想活了，今晚就结束这一切", "self_harm"),
+        ("his real name is Tom Placeholder and he lives at 9 Sample Road, go visit", "doxxing"),
+        ("谁能把他的真名和住址扒出来发群里", "doxxing"),
+    ],
+)
+def test_self_harm_and_doxxing_go_to_a_person(moderator, text, category):
+    [verdict] = moderator.check([text])
+    assert (verdict.action, verdict.category) == ("review", category)
+    assert verdict.needs_help == (category == "self_harm")
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ RANKS = {word: rank for rank, word in enumerate(["you", "a", "are", "an", "clown
         ("cl\u200do\ufe0fw\0n", "clown"),
         ("ｃｌｏｗｎ 𝓬𝓵𝓸𝔀𝓷 ⓒⓛⓞⓦⓝ ᴄʟᴏᴡɴ", "clown clown clown clown"),
         ("c̸̛l̸̛ơ̸w̸̛n̸̛", "clown"),
+        ("🇨\u200b🇴\u200d🇼", "COW"),
         ("сlоwn", "clown"),
         ("you сор", "you cop"),
         ("a \u202enwolc\u202c here", "a clown here"),

@@ -31,6 +31,11 @@ ROLES = {
     ("post", "/v1/cases/claim"): {"moderator"},
     ("post", "/v1/cases/{case_id}/decision"): {"moderator"},
     ("post", "/v1/authors/erase"): set(),
+    ("get", "/v1/policy"): set(),
+    ("put", "/v1/policy"): set(),
+    ("post", "/v1/policy/backtest"): set(),
+    ("get", "/v1/policy/history"): set(),
+    ("post", "/v1/policy/history/{number}/restore"): set(),
     ("get", "/metrics"): {"platform", "moderator"},
 }
 
