@@ -6,8 +6,9 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from moderation.detect.bundle.vocabulary import Ids
+from moderation.detect.bundle.vocabulary import PADDING, Ids
 from moderation.detect.restore.readings import DELETE, JOIN, KEEP, SLOTS, Readings, join_end
+from moderation.detect.restore.relations import RELATIONS
 from moderation.detect.restore.restoration import Restoration, restoration
 from moderation.detect.restore.word_pairs import WordPairs
 from moderation.detect.runtime import Network
@@ -15,7 +16,9 @@ from moderation.detect.windows import OVERLAP, SPARE, by_length, windows
 from moderation.text.fold import fold
 from moderation.text.words import Word, split_words
 
+Rows = NDArray[np.intp]
 _LIKELY = 0.5
+_POSSIBLE = 0.15  # enough for a reading that completes a word with a sure one
 
 
 class Restorer:
@@ -44,7 +47,7 @@ class Restorer:
                 rows = slice(starts[text] + part.start + taken.start, starts[text] + part.stop)
                 readings[rows], chances[rows] = slots[row, taken], scored[row, taken]
         self._word_pairs.rescore(readings, chances)
-        choices = self._choose(chances)
+        choices = self._choose(readings, chances)
         return [
             restoration(each, words, own, chances[rows], self._chosen(words, own, choices[rows]))
             for each, words, start in zip(folded, written, starts, strict=True)
@@ -52,13 +55,33 @@ class Restorer:
             for own in [readings[rows]]
         ]
 
-    def _choose(self, chances: NDArray[np.float32]) -> list[int]:
+    def _choose(self, readings: Ids, chances: NDArray[np.float32]) -> list[int]:
         """Disguises come in runs, so beside a sure one a likely reading is enough."""
-        best, chance = chances.argmax(1), chances.max(1)
-        sure = (chance >= self._confidence) & (best != KEEP)
-        beside = (np.roll(sure, 1) | np.roll(sure, -1)) & (chance >= _LIKELY)
-        choices: list[int] = np.where(sure | beside, best, KEEP).tolist()
-        return choices
+        other = chances[:, DELETE:].argmax(1) + DELETE
+        chance = chances[np.arange(len(other)), other]
+        [changed] = np.nonzero(chance >= self._confidence)
+        choices = np.full(len(other), KEEP)
+        if len(changed):
+            written = readings[:, KEEP] // RELATIONS
+            sure = self._evident(changed, other[changed] > JOIN, written)
+            choices[sure] = other[sure]
+            for side in (-1, 1):
+                meant = readings[sure, other[sure]] // RELATIONS
+                near = sure + side
+                pair = meant, readings[near, other[near]] // RELATIONS
+                completes = self._word_pairs.are_one_word(*pair[::side])
+                taken = near[chance[near] >= np.where(completes, _POSSIBLE, _LIKELY)]
+                choices[taken] = other[taken]
+        chosen: list[int] = choices.tolist()
+        return chosen
+
+    def _evident(self, changed: Rows, replaced: NDArray[np.bool_], written: Ids) -> Rows:
+        """A correct word such as 克服 stands for another only in a post with other disguises."""
+        before, own, after = (written[changed + step] for step in (-1, 0, 1))
+        one_word = self._word_pairs.are_one_word
+        correct = replaced & (one_word(before, own) | one_word(own, after))
+        posts = (written == PADDING).cumsum()[changed]
+        return changed[np.isin(posts, posts[~correct])]
 
     def _score(self, texts: list[list[Word]]) -> tuple[Ids, NDArray[np.float32]]:
         features = self._readings.vocabulary.encode([[word.key for word in t] for t in texts])

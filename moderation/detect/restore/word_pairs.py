@@ -16,6 +16,7 @@ _SMOOTHING = 0.5
 _SURE = 0.999
 _POSSIBLE = 1e-4
 _AT_ONCE = 20_000  # readings; it bounds the memory that a long post takes
+_WORD_USES, _WORD_AFFINITY = 20, 10
 _RIVALS = 3  # the readings of each neighbour that count
 
 
@@ -64,6 +65,12 @@ class WordPairs:
         """How many times as often as chance the training text has one word before the other."""
         [seen] = self._seen(np.array([first], np.int32), np.array([second], np.int32)).tolist()
         return float(seen and seen * self._total / (self._counts[first] * self._counts[second]))
+
+    def are_one_word(self, first: Ids, second: Ids) -> NDArray[np.bool_]:
+        """Whether each pair is common, and far more so than chance would make it."""
+        seen = self._seen(first, second)
+        expected = self._counts[first] * self._counts[second] / self._total
+        return (seen >= _WORD_USES) & (seen >= _WORD_AFFINITY * expected)
 
     def _seen(self, first: Ids, second: Ids) -> NDArray[np.float32]:
         pairs = first.astype(np.int64) * len(self._counts) + second
