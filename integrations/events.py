@@ -107,7 +107,8 @@ class Lookup(Generic[Key, Value]):
 
     async def _ask(self, key: Key, last: asyncio.Task[Value] | None) -> Value:
         try:
-            return await asyncio.wait_for(self._fetch(key), _LOOKUP_SECONDS)
+            async with asyncio.timeout(_LOOKUP_SECONDS):
+                return await self._fetch(key)
         except Exception as error:
             logger.info("a look-up failed: %s", cause_of(error))
             return await last if last else self._unknown

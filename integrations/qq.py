@@ -156,7 +156,8 @@ class Qq(Adapter[QqOptions]):
                 elif kind == "forward" and (opened := opened + 1) <= _FORWARDS_OPENED:
                     with suppress(RefusedError, BusyError, TimeoutError):
                         asked = self._ask("get_forward_msg", id=data["id"], message_id=data["id"])
-                        found = await asyncio.wait_for(asked, _FORWARD_SECONDS)
+                        async with asyncio.timeout(_FORWARD_SECONDS):
+                            found = await asked
                         waiting += forwarded(found.get("message") or found.get("messages") or ())
                 else:
                     texts += card_texts(kind, data)

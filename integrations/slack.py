@@ -147,7 +147,8 @@ class Slack(Adapter[SlackOptions]):
         if file.get("mode") == "snippet" and is_cut and url.startswith(hosts):
             with suppress(BusyError, TimeoutError, aiohttp.ClientError):
                 fetching = self._call.fetch("GET", url, proxy=proxy_for(url, None))
-                status, content = await asyncio.wait_for(fetching, _SNIPPET_SECONDS)
+                async with asyncio.timeout(_SNIPPET_SECONDS):
+                    status, content = await fetching
                 return content.decode(errors="replace") if status == 200 else ""
         return ""
 

@@ -174,7 +174,9 @@ class PlatformConnection:
         while True:
             await asyncio.sleep(PROBE_SECONDS)
             try:
-                await asyncio.wait_for(self.adapter.probe(), _PROBE_TIMEOUT)
+                # Python 3.11's wait_for can swallow a cancellation, and the service would not stop.
+                async with asyncio.timeout(_PROBE_TIMEOUT):
+                    await self.adapter.probe()
                 self._unreachable = None
             except Exception as error:
                 if self._unreachable != (cause := storable(cause_of(error))):

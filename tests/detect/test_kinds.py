@@ -94,7 +94,7 @@ def test_a_correct_word_is_left_as_it_is(moderator, text):
     [
         ("i've decided to end my life tonight, sorry everyone", "self_harm"),
         ("真的不想活了，今晚就结束这一切", "self_harm"),
-        ("his real name is Tom Placeholder and he lives at 9 Sample Road, go visit", "doxxing"),
+        ("his real name is Tom Placeholder and his home address is 9 Sample Road", "doxxing"),
         ("谁能把他的真名和住址扒出来发群里", "doxxing"),
     ],
 )

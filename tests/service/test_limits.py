@@ -107,7 +107,8 @@ def test_no_answer_or_callback_grows_with_a_posts_edits(database, lenient):
             eventually(lambda: len(platform.calls) >= len(texts))
             first = client.get("/v1/events").json()
             second = client.get("/v1/events", params={"after": first["next"]}).json()
-    assert max(len(call.raw) for call in platform.calls) < 5 * len(texts[0])
+    # The latest text and the one that it is about, each as written, restored and masked.
+    assert max(len(call.raw) for call in platform.calls) < 7 * len(texts[0])
     post = read(database, post_id)
     assert [each.text for each in (*post.earlier, post)] == texts[-49:]
     assert second["events"]

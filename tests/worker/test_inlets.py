@@ -11,12 +11,14 @@ import redis
 from standardwebhooks import Webhook
 
 from moderation.domain.errors import ConfigError, StoreError
+from moderation.domain.posts import Submission
 from moderation.domain.review.cases import Choice, Outcome
 from moderation.service.review.actions import Review
 from moderation.service.submit import limits
 from moderation.service.submit.intake import Intake
 from moderation.settings import Settings
 from moderation.store.database import Database
+from moderation.worker import inlet
 from moderation.worker.connections import make_adapter
 from moderation.worker.inlet import Inlet
 from tests.support import acts, servers
@@ -165,7 +167,8 @@ def test_a_flooded_community_waits_in_order_and_holds_up_no_other(broker, lenien
         for body in [*flood, {"text": HARMLESS, "community": "quiet"}]:
             kombu.Producer(connection.default_channel).publish(body, "posts")
         with closing(Database(settings)) as database:
-            acts.send(database, *["waiting"] * 4, community="loud")
+            waiting = [Submission(text="waiting", community="loud")] * 4
+            Intake(database, settings, lambda: None).submit(inlet._SENDER, waiting)
             with Inlet(settings).open(Intake(database, settings, lambda: None)):
                 servers.eventually(lambda: HARMLESS in texts(database))
             assert len(texts(database)) == 5
