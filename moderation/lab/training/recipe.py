@@ -89,6 +89,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     false_flags: dict[Language, FalseFlags] = {}
     cascade: Cascade
     categories: dict[CategoryName, Traits] = {}
+    boosts: dict[CategoryName, PositiveFloat] = {}
     networks: Networks = Networks()
     detoxify: str | None = None
     teachers: list[Teacher] = []

@@ -25,8 +25,6 @@ _EXPANSIONS = 4
 _INSERTIONS = 3
 _DRILLS = 3  # times that many, for each of the phrases
 _LONGEST = WINDOW_WORDS * 3 // 2
-_SCARCE = ("gambling", "sexual", "threat", "self_harm", "doxxing")
-_SCARCE_BOOST = 2
 _SHORT = 40  # characters
 _MASK = re.compile(r"x+|CELLPHONE|PHONE|DIGIT|BANK|HOTLINE|URL|[A-Z]{4,}")
 # Mentions, links and retweet marks tell which source a row is from, not what it means.
@@ -76,9 +74,7 @@ def gather(
         fragment = source.placeholders and row.harmful and len(words) < 10
         if not words or too_long or fragment:
             continue
-        scarce = not (draft.inserted or draft.source == _MATERIAL) and any(
-            row.labels.get(kind) for kind in _SCARCE
-        )
+        boosts = (boost for kind, boost in recipe.boosts.items() if row.labels.get(kind))
         labelled = labels.is_labelled(row)
         weight = (recipe.source(_LABELLED_CHAT) if source.chat and labelled else source).weight
         examples.append(
@@ -87,7 +83,7 @@ def gather(
                 targets=targets,
                 language=Language.OTHER if draft.foreign else language_of(words),
                 source=source,
-                weight=weight * draft.share * (_SCARCE_BOOST if scarce else 1),
+                weight=weight * draft.share * max(boosts, default=1),
                 labelled=labelled or row.text in detoxify,
                 held_out=_lot(draft.family) < recipe.held_out,
                 written=draft.source == _MATERIAL,

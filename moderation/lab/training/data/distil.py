@@ -68,7 +68,7 @@ def taught(examples: Sequence[Example], opinions: Sequence[NDArray[np.float32]])
     trust = np.array([example.source.trust for example in examples]) * (labelled + chat / 2)
     mixed = teachers + trust[:, None] * np.nan_to_num(labels - teachers)
     targets = expit(np.where(np.isnan(teachers), labels, mixed))
-    surprise = np.nan_to_num(abs(targets[:, 0] - expit(teachers[:, 0])))
+    surprise = np.nan_to_num(abs(targets - expit(teachers))).max(1)
     kept = ~chat | (teachers[:, 0] < _CALM)
     return [
         replace(example, targets=tuple(row), weight=example.weight * (_SETTLED + more))
