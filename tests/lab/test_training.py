@@ -119,6 +119,7 @@ def test_training_goes_on_from_a_bundle_and_adds_a_category():
     changes = {
         "restorer_rows": 200,
         "classifier_rows": 12_000,
+        "classifier_learning_rate": 3e-3,
         "least_weight": 200,
         "second_opinions": {"zh": {"rows": 20}, "en": {"rows": 0}},
         "categories": {"spoiler": {"title": {"en": "spoiler", "zh": "剧透"}, "gravity": 0.1}},

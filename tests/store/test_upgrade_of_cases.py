@@ -17,8 +17,13 @@ from moderation.store.database import Database
 from tests.support.acts import ANYWHERE, APPROVE, in_queue, read, review_as, reviewer, revision_id
 from tests.support.released import RELEASED
 
-NOW = datetime.now(UTC)
+NOW = datetime.now(UTC)  # renewed for each test, since claims and mutes last only minutes
 SCORES = dict.fromkeys(("abuse", "hate", "threat", "profanity", "sexual", "spam", "gambling"), 0.0)
+
+
+@pytest.fixture(autouse=True)
+def _now(monkeypatch):
+    monkeypatch.setitem(globals(), "NOW", datetime.now(UTC))
 
 
 class Old:

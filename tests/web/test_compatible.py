@@ -52,7 +52,7 @@ def test_the_openai_client_gets_results_that_fit_its_types(api, key):
         (1, 1),
     ]
     applied = answer.results[0].category_applied_input_types
-    assert (applied.hate, applied.self_harm, applied.sexual_minors) == (["text"], [], [])
+    assert (applied.hate, applied.self_harm, applied.sexual_minors) == (["text"], ["text"], [])
     assert moderate(api, key, INSULT).results == answer.results[:1]
     [both] = moderate(api, key, [{"type": "text", "text": t} for t in (HARMLESS, INSULT)]).results
     assert both.flagged
