@@ -70,7 +70,8 @@ class WordPairs:
         """Whether each pair is common, and far more so than chance would make it."""
         seen = self._seen(first, second)
         expected = self._counts[first] * self._counts[second] / self._total
-        return (seen >= _WORD_USES) & (seen >= _WORD_AFFINITY * expected)
+        common: NDArray[np.bool_] = seen >= np.maximum(_WORD_USES, _WORD_AFFINITY * expected)
+        return common
 
     def _seen(self, first: Ids, second: Ids) -> NDArray[np.float32]:
         pairs = first.astype(np.int64) * len(self._counts) + second
