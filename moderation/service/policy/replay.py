@@ -36,8 +36,8 @@ from moderation.store.database import Database
 from moderation.store.policy import past
 from moderation.store.policy.past import PastPost
 
-MOST_DECIDED = 50_000
-MOST_MEASURED = 400_000  # characters of calm posts
+MOST_DECIDED = 35_000
+MOST_MEASURED = 250_000  # characters of calm posts
 _CHARACTERS_A_POST = 30  # what a post costs beside its text
 _DOUBTFUL_COST = 5  # a second opinion and a vote, against a calm post's one pass
 _MOST_PHRASES_SOUGHT = 200
