@@ -1,5 +1,6 @@
 """The detector as a library: texts in, verdicts out."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cache
@@ -127,7 +128,8 @@ class Moderator:
 
         lengths, (least, most) = [len(text) + _A_TEXTS_COST for text in vetted], _CHARACTERS_A_JOB
         share = sum(lengths) // (_JOBS_A_THREAD * self._threads)
-        jobs = list(by_length(lengths, min(max(share, least), most)))
+        size = min(max(share, least), most) if sum(lengths) > least else sys.maxsize
+        jobs = list(by_length(lengths, size))
         found: dict[int, Findings] = {}
         for measured in in_turns(measure, reversed(jobs), self._threads):
             found |= measured

@@ -1,6 +1,6 @@
 """What an author and a crowd were doing when a post was sent. No value depends on a threshold."""
 
-from collections.abc import Sequence
+from collections.abc import MutableSequence
 from typing import NamedTuple
 
 from moderation.domain.verdicts import Language
@@ -22,10 +22,11 @@ class Said(NamedTuple):
 class Chatter(NamedTuple):
     """A community's posts in order, as columns: hundreds are read for each one that is judged."""
 
-    ids: Sequence[int]
-    times: Sequence[float]
-    authors: Sequence[str | None]
-    texts: Sequence[str]
+    ids: MutableSequence[int]
+    times: MutableSequence[float]
+    authors: list[str | None]
+    texts: list[str]
+    gists: list[str]
 
 
 class Glimpse(NamedTuple):

@@ -28,6 +28,9 @@ def gist(text: str) -> str:
     return _VARIED.sub("", text).casefold() or text
 
 
+short_gist = lru_cache(8192)(gist)  # for the starts of posts, which are compared again and again
+
+
 @lru_cache(2048)  # the memory of decisions and `retry` both ask, for each post of a batch
 def sound(text: str) -> str:
     """The gist as it is heard, so that a disguise which restoring missed makes no difference."""

@@ -19,6 +19,7 @@ from moderation.worker.batcher import Batcher
 
 WAIT_SECONDS = 2
 _POLL_SECONDS = 0.004
+_GATHERING_SECONDS = 0.05  # the longest that a slow judge keeps a post from being stored
 _LONGEST_OUT_OF_TURN = 4_000  # characters; a longer post would hold up others who wait
 _Asked = tuple[Grant, str]  # a caller, and its post's id
 
@@ -32,9 +33,13 @@ class Waiter:
         self._database = database
         self._live = live
         self._wake = intake.wake
-        self._stored: Batcher[Sent, list[str]] = Batcher(partial(intake.submit_each, wake=False))
         self._judge = None if settings.broker_url else Judge(database, live.active_models, settings)
         self._judged_now: Batcher[_Asked, Post | None] = Batcher(self._judge_and_read)
+        # The judge could take the next posts no sooner, and storing them singly would slow it.
+        self._stored: Batcher[Sent, list[str]] = Batcher(
+            partial(intake.submit_each, wake=False),
+            after_round=partial(self._judged_now.caught_up, _GATHERING_SECONDS),
+        )
         self._settled: Batcher[_Asked, Post | None] = Batcher(self._read)
 
     async def submit(self, caller: Grant, post: Submission) -> Post | str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
@@ -14,8 +14,12 @@ class Batcher(Generic[Job, Result]):
     """No job waits for company: those that come during one round make up the next."""
 
     def __init__(
-        self, work: Callable[[list[Job]], Sequence[Result | Exception]], most: int = 256
+        self,
+        work: Callable[[list[Job]], Sequence[Result | Exception]],
+        most: int = 256,
+        after_round: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
+        self._after_round = after_round
         self._most = most
         self._work = work
         self._thread = ThreadPoolExecutor(1)  # its own, so that no other work can hold it up
@@ -28,6 +32,12 @@ class Batcher(Generic[Job, Result]):
         if self._rounds is None or self._rounds.done():
             self._rounds = asyncio.create_task(self._run())
         return await answer
+
+    async def caught_up(self, patience: float) -> None:
+        """Wait until it has nothing left to do, but no more than so many seconds."""
+        await asyncio.sleep(0)  # whoever another batcher has just answered may bring a job
+        if self._rounds and not self._rounds.done():
+            await asyncio.wait([self._rounds], timeout=patience)
 
     async def _run(self) -> None:
         while self._waiting:
@@ -47,3 +57,5 @@ class Batcher(Generic[Job, Result]):
                     answer.set_exception(result)
                 else:
                     answer.set_result(result)
+            if self._after_round:
+                await self._after_round()

@@ -166,3 +166,13 @@ def test_a_rule_that_does_not_strike_and_an_author_who_is_new(database, keywords
     found = [read(database, each) for each in ids[1:]]
     assert [(p.verdict.action, p.standing.strikes) for p in found] == [("allow", 0), ("block", 0)]
     assert found[1].verdict.masked == "*****"
+
+
+def test_what_a_judge_keeps_of_a_crowd_equals_a_fresh_reading(database):
+    rng, kept = Random(0), recent.Chatters()
+    submit(database, [at(n, f"a{n}", remark(rng), community=rng.choice("xy")) for n in range(60)])
+    with database.reading() as db:
+        for _ in range(80):
+            first = rng.randint(1, 60)
+            asked = db, rng.choice("xyz"), first, first + rng.randint(0, 9), rng.randint(4, 6)
+            assert kept.of(*asked) == recent.Chatters().of(*asked)

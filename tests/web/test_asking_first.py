@@ -1,6 +1,7 @@
 """One call that stores and judges, and what a post carries beside its text."""
 
 import asyncio
+import threading
 import time
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -162,3 +163,21 @@ def test_a_name_and_metadata_are_erased_with_the_text(client, database):
     assert client.post("/v1/authors/erase", json={"author": "ann"}).json()["erased"] == 2
     assert "zebra" not in client.get("/v1/events").text.lower()
     assert "zebra" not in str([*revisions(database), *revisions(database, names=True)]).lower()
+
+
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+def test_a_stuck_judge_keeps_no_post_from_being_stored(database, settings, monkeypatch):
+    async def ask_three_times():
+        posts = [Submission(text=text) for text in ("first", "second", "third")]
+        try:
+            return [await waiter.submit(acts.ANYWHERE, post) for post in posts]
+        finally:
+            freed.set()
+
+    freed = threading.Event()
+    monkeypatch.setattr("moderation.web.waiting.WAIT_SECONDS", 0.02)
+    monkeypatch.setattr(Judge, "batch", lambda *_, only: not freed.wait(60))
+    live = SimpleNamespace(active_models=None, policy=Policy)
+    waiter = Waiter(database, Intake(database, settings, lambda: None), live, settings)
+    ids = asyncio.run(ask_three_times())
+    assert [acts.read(database, each).status for each in ids] == ["pending"] * 3

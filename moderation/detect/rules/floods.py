@@ -17,7 +17,7 @@ from moderation.domain.rules.built_in import (
     FEWEST_NEWCOMERS,
     SLOWEST_PACE,
 )
-from moderation.text.copies import gist
+from moderation.text.copies import short_gist
 from moderation.text.words import is_han
 
 WINDOW = 120  # seconds
@@ -33,8 +33,6 @@ _CATCHPHRASE_LETTERS = 17  # newcomers join in a shorter line, so there they cou
 _DRAWN_OUT = re.compile(r"(\D{1,2}?)\1{2,}")
 
 Firsts = Mapping[str, tuple[int, float]]  # by author, the id and the time of their first post
-
-_gist = lru_cache(8192)(gist)
 
 
 def is_telling(text: str) -> bool:
@@ -59,7 +57,7 @@ def own_flood(post: Said, earlier: Sequence[Said]) -> Conduct:
         near = [e for e in near if e.picture_keys == post.picture_keys or is_telling(e.text)]
     if len(near) + 1 < FEWEST_COPIES:
         return Conduct()
-    own, others = _gist(post.text), [_gist(each.text) for each in near]
+    own, others = short_gist(post.text), [short_gist(each.text) for each in near]
     copies = 1 + len(
         process.extract(own, others, scorer=fuzz.ratio, score_cutoff=_ALIKE, limit=None)
     )
@@ -85,8 +83,8 @@ class Crowd:
     def around(self, posts: Sequence[Said], arrived: Sequence[float | None]) -> list[Conduct]:
         """`arrived` has the time of each author's first post, or None if this is that."""
         alike = process.cdist(
-            [_gist(post.text) for post in posts],
-            list(map(_gist, self._said.texts)),
+            [short_gist(post.text) for post in posts],
+            self._said.gists,
             scorer=fuzz.ratio,
             score_cutoff=_ALIKE,
             dtype=np.uint8,
@@ -132,8 +130,7 @@ class Crowd:
             return 0
         counted = is_first & self._are_telling[window]
         # Copies of one line are a chorus, which is no reason to hold other newcomers.
-        texts = compress(self._said.texts[window], (counted & recent).tolist())
-        newcomers = 1 + len(set(map(_gist, texts)))
+        newcomers = 1 + len(set(compress(self._said.gists[window], (counted & recent).tolist())))
         usual = np.count_nonzero(counted & ~recent) * _SURGE_SECONDS / (ages.max() - _SURGE_SECONDS)
         return newcomers if newcomers >= max(FEWEST_NEWCOMERS, _SURGE_FACTOR * usual) else 0
 

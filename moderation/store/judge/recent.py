@@ -4,8 +4,10 @@ Each query serves a whole batch, and reads a bounded stretch of an index for eac
 """
 
 import time
+from array import array
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -21,6 +23,7 @@ from moderation.store.judge.verdict_rows import FINDINGS, to_findings
 from moderation.store.review.history import WITH_OUTCOMES
 from moderation.store.review.strikes import Author
 from moderation.store.schema import MAY_BE_NOTABLE, decisions, revisions
+from moderation.text.copies import short_gist
 
 NOW = 2**62  # stands for the id of a text that is not stored
 
@@ -51,7 +54,7 @@ _IN_COMMUNITY = as_columns(
     sa.select(revisions.c.id).where(_HERE, revisions.c.id.between(_LEAST, sa.bindparam("last")))
 )
 _JULIAN_1970 = 210_866_760_000_000  # milliseconds
-_KEPT_SECONDS, _KEPT_POSTS = 2, 20_000
+_KEPT_SECONDS, _KEPT_COMMUNITIES = 2, 64
 
 
 class Chatters:
@@ -62,26 +65,46 @@ class Chatters:
     """
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[float, str | None, str]] = {}
+        self._kept: dict[str, Chatter] = {}
+        self._in_batch: dict[int, tuple[float, str | None, str]] = {}
         self._since = time.monotonic()
 
     def begin_batch(self, new_posts: Iterable[Said]) -> None:
         """With those of its posts that are neither edits nor names, which need no reading."""
         if time.monotonic() - self._since > _KEPT_SECONDS:
-            self._known, self._since = {}, time.monotonic()
-        self._known |= {each.id: (each.at, each.author, each.text) for each in new_posts}
+            self._kept, self._since = {}, time.monotonic()
+        self._in_batch = {each.id: (each.at, each.author, each.text) for each in new_posts}
 
     def of(self, db: sa.Connection, community: str, first: int, last: int, most: int) -> Chatter:
-        """From `most` posts before the first up to the last. An edit or a name has no author."""
+        """From `most` posts before the first up to the last. An edit or a name has no author.
+
+        The next call for the community changes it in place.
+        """
         values = {"community": community, "first": first, "last": last, "skip": most - 1}
-        if not (ids := sorted(db.execute(_IN_COMMUNITY, values).scalar_one())):
-            return Chatter((), (), (), ())
-        if len(self._known) > _KEPT_POSTS:
-            self._known.clear()
-        if missing := [each for each in ids if each not in self._known]:
+        ids = array("q", sorted(db.execute(_IN_COMMUNITY, values).scalar_one()))
+        if len(self._kept) > _KEPT_COMMUNITIES:
+            self._kept.clear()
+        kept = self._kept.setdefault(community, Chatter(array("q"), array("d"), [], [], []))
+        outdated = bisect_left(kept.ids, ids[0]) if ids else 0
+        # A post that was committed late, or deleted, leaves the kept ones out of step.
+        if kept.ids[outdated:] != ids[: len(kept.ids) - outdated]:
+            outdated = len(kept.ids)
+        for column in kept:
+            del column[:outdated]
+        for at, author, text in self._read(db, new := ids[len(kept.ids) :]):
+            kept.times.append(at)
+            kept.authors.append(author)
+            kept.texts.append(text)
+            kept.gists.append(short_gist(text))
+        kept.ids.extend(new)
+        return kept
+
+    def _read(self, db: sa.Connection, ids: Sequence[int]) -> list[tuple[float, str | None, str]]:
+        known = {each: self._in_batch[each] for each in ids if each in self._in_batch}
+        if missing := [each for each in ids if each not in known]:
             read, times, *rest = db.execute(_said(db.dialect.name), {"ids": missing}).one()
-            self._known.update(zip(read, zip(_in_seconds(times), *rest, strict=True), strict=True))
-        return Chatter(ids, *zip(*map(self._known.__getitem__, ids), strict=True))
+            known.update(zip(read, zip(_in_seconds(times), *rest, strict=True), strict=True))
+        return [known[each] for each in ids]
 
 
 def by_author(
