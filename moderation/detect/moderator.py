@@ -68,6 +68,12 @@ class Moderator:
         other._model = Model(bundle, self._model.settings)
         return other
 
+    def among(self, callers: int) -> Self:
+        """The same, with its share of the threads, for one of several callers that are all busy."""
+        other = copy(self)
+        other._threads = max(1, self._threads // callers)
+        return other
+
     def check(
         self,
         texts: Iterable[str],

@@ -30,7 +30,7 @@ def in_background(settings: Settings, database: Database, live: LivePolicy) -> I
             judge, reader = (stack.enter_context(running(job, sweep)) for job in _waking(settings))
         else:
             # Under a backlog, a second judge keeps the model busy while the first one stores.
-            first, second = (Judge(database, live.active_models, settings) for _ in range(2))
+            first, second = (Judge(database, live.active_models, settings, 2) for _ in range(2))
             job = partial(first.batch, stack.enter_context(running(second.batch, sweep)))
             judge = stack.enter_context(running(job, sweep))
             reader = stack.enter_context(reading_pictures(settings, database, judge))

@@ -37,13 +37,19 @@ class Judge:
     """For one thread. Between batches it keeps only whose turn it is, and what it has just read."""
 
     def __init__(
-        self, database: Database, current: Callable[[], ActiveModels], settings: Settings
+        self,
+        database: Database,
+        current: Callable[[], ActiveModels],
+        settings: Settings,
+        judges: int = 1,  # in this process, which share its cores
     ) -> None:
+        self._judges = judges
         self._database = database
         self._current = current
         self._settings = settings
         self._said = Chatters()
         self._turns = judge_queue.Turns()
+        self._moderator: Moderator | None = None
         self._recent: RecentFindings | None = None
 
     def batch(
@@ -59,8 +65,8 @@ class Judge:
             call_for_help()
         if lease is None or lease.attempt > self._settings.queue.attempts:
             return bool(lease and lease.more)
-        if self._recent is None or self._recent.moderator is not moderator:
-            self._recent = RecentFindings(moderator)
+        if self._recent is None or self._moderator is not moderator:
+            self._moderator, self._recent = moderator, RecentFindings(moderator.among(self._judges))
         try:
             found = self._recent.measure(lease.revisions, self._pictures(lease.revisions))
             concluded = conclude(self._database, self._recent, lease.revisions, found, self._said)
