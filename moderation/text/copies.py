@@ -1,6 +1,7 @@
 """Tell near-copies of a text, and fingerprint it so that an index can find them."""
 
 import hashlib
+import re
 from functools import lru_cache
 from typing import NamedTuple, Self
 
@@ -17,7 +18,7 @@ _TELLING_SOUNDS = 12  # letters: about five Chinese characters, or three English
 _PAUSES = regex.compile(r"(?<![.,!?;:~])[.,!?;:~]++(?![!-~])|[。，！？；：、…～]")
 # Spammers vary their numbers, emoji and punctuation first.
 _VARIED = regex.compile(r"\P{L}+")
-_LEET = regex.compile(r"(?<=[a-z])[0-9@$]{1,2}(?![0-9])|(?<![0-9])[0-9@$]{1,2}(?=[a-z])")
+_LEET = re.compile(r"(?<=[a-z])[0-9@$]{1,2}(?![0-9])|(?<![0-9])[0-9@$]{1,2}(?=[a-z])")
 
 # MinHash in bands. Fingerprints are stored, so nothing that goes into them may change.
 _SHINGLE, _BANDS, _ROWS = 5, 16, 3

@@ -1,6 +1,7 @@
 """Undo the Unicode tricks and chat markup that leave a text looking the same to a reader."""
 
 import html
+import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -173,7 +174,7 @@ _DRAWINGS = {
     "|_|": "u",
     "()": "o",
 }
-_DRAWN_HINT = regex.compile(r"[|\\]|\(_?\)")
+_DRAWN_HINT = re.compile(r"[|\\]|\(_?\)")
 # Code and addresses end words in these signs too, so most need a letter on both sides.
 _DRAWN = regex.compile(
     r"(?<=[a-zA-Z])\L<any>(?=[a-zA-Z])|(?<=[a-zA-Z])\L<odd>|\L<odd>(?=[a-zA-Z])",
@@ -182,7 +183,7 @@ _DRAWN = regex.compile(
 )
 
 # Only markup that holds no words of the author's is dropped: nothing can hide inside it.
-_MARKUP_HINT = regex.compile(r"[|*_~`<&\[]")
+_MARKUP_HINT = re.compile(r"[|*_~`<&\[]")
 _MARKUP: list[tuple[regex.Pattern[str], _Rewrite]] = [
     (regex.compile(r"(?i)<br ?/?>|</p>"), lambda _: "\n"),
     (
@@ -200,7 +201,7 @@ _MARKUP: list[tuple[regex.Pattern[str], _Rewrite]] = [
     (regex.compile(r"(?<![\w*])(\*{1,3})(?<inside>\w[^\n*]{0,200})(?<! )\1(?![\w*])"), _inside),
 ]
 
-_ODD_CHARACTER = regex.compile(r"[^\t\n\r -~一-鿿，。！？、：；“”‘’（）《》【】…—]")
+_ODD_CHARACTER = re.compile(r"[^\t\n\r -~一-鿿，。！？、：；“”‘’（）《》【】…—]")
 _UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
     # A right-to-left override shows its run backwards.
     (regex.compile(r"\u202e([^\u202c\u202e\n]+)"), lambda match: match[1][::-1]),

@@ -3,6 +3,7 @@
 Their spelling is no disguise, so they are read as they are written.
 """
 
+import re
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ _LITERAL = regex.compile(
     .replace("ENDINGS", _ENDINGS)
     .replace("FACES", _QQ_FACES)
 )
-_HINT = regex.compile(r"[@/\[#]|[A-Z0-9]-|\.[a-zA-Z0-9]|[0-9][a-fA-Fx]|[a-fA-F][0-9]")
+_HINT = re.compile(r"[@/\[#]|[A-Z0-9]-|\.[a-zA-Z0-9]|[0-9][a-fA-Fx]|[a-fA-F][0-9]")
 
 
 def find_literals(text: str) -> list[Literal]:

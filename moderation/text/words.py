@@ -56,7 +56,7 @@ _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
 _LITERAL_PIECE = regex.compile(r"[\p{Latin}0-9]{1,48}|(\S)\1*")
-_READABLE = regex.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z][a-z]{2,15}|[a-z]{3,15}|[A-Z]{3,15})")
+_READABLE = re.compile(r"(?=.*[aeiouyAEIOUY])(?:[A-Z][a-z]{2,15}|[a-z]{3,15}|[A-Z]{3,15})")
 
 
 class Word(NamedTuple):
