@@ -5,10 +5,14 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
+import regex
+
 _DEEPEST = 40  # a sender can choose the shape of a Matrix event
 _MOST_SEARCHED = 64  # searching for every piece in all the others would take quadratic time
 _LONG_NUMBER = re.compile(r"(?<=&#)0*(?=[0-9])([0-9]{1,8})[0-9]*")
 _ADDRESS = re.compile(r"[^\s.]++(?:\.[^\s.]++)++")
+_INVISIBLE = regex.compile(r"\p{DI}+")
+_LONGEST_HOST = 265  # with its scheme; to repeat more would only double the cost of a long text
 _SCHEME = re.compile(r"\Ahttps?://(?:www\.)?|\Awww\.|/\Z")
 
 SLACK_WRITTEN = {None, "bot_message", "file_share", "me_message", "thread_broadcast"}  # subtypes
@@ -58,9 +62,9 @@ def unescape(text: str) -> str:
 
 def link_target(shown: str, target: str) -> str:
     """Where a link's words name another address, both, as in Markdown, so that a rule sees it."""
-    shown = shown.strip()
+    shown = _INVISIBLE.sub("", shown).strip()
     differs = _ADDRESS.fullmatch(shown) and _SCHEME.sub("", shown) != _SCHEME.sub("", target)
-    return f"[{shown}]({target})" if differs else target
+    return f"[{shown[:_LONGEST_HOST]}]({target})" if differs else target
 
 
 def slack_text(sent: dict[str, Any]) -> str:
