@@ -8,7 +8,7 @@ from moderation.domain.callers import Communities
 from moderation.domain.review.audit import Entry, Event, Facts
 from moderation.store import audit, erasure
 from moderation.store.database import Database, Transaction
-from moderation.store.scrub import delete_copies, scrub
+from moderation.store.scrub import delete_copies, is_lull, scrub
 
 _AT_ONCE = 500  # a longer transaction would hold up SQLite's other writers
 
@@ -78,5 +78,5 @@ def tidy(database: Database, retention_days: float | None) -> bool:
         if len(ids) == _AT_ONCE:
             return True
     database.expire_copies()
-    scrub(database, wait_seconds=1)
+    scrub(database, wait_seconds=1, at_any_size=is_lull(database))
     return False

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from datetime import UTC, datetime
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,7 @@ class Database:
             if not upgrading:
                 raise NoDatabaseError(self.address)
             _create(self.file, with_folder=settings.database_url is None)
+        self.rewritten_at: datetime | None = None  # by this process
         self._engine = _sqlite_engine(url, upgrading) if self.file else _postgresql_engine(url)
         # SQLite's waiting writers poll with growing sleeps; a lock hands over at once.
         self._one_writer: AbstractContextManager[Any] = (
@@ -115,6 +117,7 @@ class Database:
 
     def rewrite(self) -> None:
         """SQLite's file, with nothing in it but its rows. Writers wait until it is done."""
+        self.rewritten_at = datetime.now(UTC)
         with self._one_writer, self.reading() as db:
             db.exec_driver_sql("VACUUM")
 

@@ -5,15 +5,21 @@ what is deleted, it leaves a stale copy behind when it moves a row between pages
 rewriting the file removes. The file's `user_version` counts the erasures since it was rewritten.
 """
 
+import shutil
 import time
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
 from moderation.store import upgrade_copies
 from moderation.store.database import Database
+from moderation.store.schema import revisions
 
-# Writers wait while the file is rewritten, so a larger one is left for the operator to choose when.
+# Writers wait while the file is rewritten, so a larger one is left for a lull.
 MOST_REWRITTEN_BYTES = 100_000_000
+# A hundredth of what a disk rewrites, so that a post is unlikely to arrive before it is done.
+_BYTES_A_QUIET_SECOND = 1_000_000
+_COPIES = 3  # a rewrite makes two, and posts need room too
 _WAIT_SECONDS = 30  # for a backup to finish
 _RETRY_SECONDS = 0.1
 _IN_POSTGRESQL = (
@@ -26,7 +32,8 @@ _IN_USE = (
 )
 _FRAGMENTS = (
     "the database is too large to rewrite without holding posts up, so its unused space may hold "
-    "stale copies of a few texts; `moderation compact` clears them"
+    "stale copies of a few texts; `moderation serve` clears them in a lull, and "
+    "`moderation compact` at once"
 )
 
 
@@ -62,6 +69,22 @@ def scrub(
         if _erasures(db) == seen:
             db.exec_driver_sql("PRAGMA user_version = 0")
     return []
+
+
+def is_lull(database: Database) -> bool:
+    """Whether SQLite's file has erasures to finish, and both the quiet and the room for that."""
+    if not (file := database.file):
+        return False
+    with database.reading() as db:
+        last_post = db.scalar(
+            sa.select(revisions.c.received_at).order_by(revisions.c.id.desc()).limit(1)
+        )
+        if not (last_post and _erasures(db)):
+            return False
+    # Retention erases all night, and must not have the file rewritten each time.
+    quiet = datetime.now(UTC) - max(last_post, database.rewritten_at or last_post)
+    room = shutil.disk_usage(file).free / _COPIES
+    return file.stat().st_size < min(quiet.total_seconds() * _BYTES_A_QUIET_SECOND, room)
 
 
 def _erasures(db: sa.Connection) -> int:

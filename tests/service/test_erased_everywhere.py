@@ -5,6 +5,7 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import pytest
@@ -14,6 +15,7 @@ from moderation.service.erase import erase_author, tidy
 from moderation.settings import Settings
 from moderation.store import backup, scrub
 from moderation.store.database import Database
+from moderation.store.schema import revisions
 from tests.support import acts
 from tests.support.acts import bearer, read, send
 from tests.support.released import store_released
@@ -135,7 +137,8 @@ def test_erasing_nothing_keeps_the_way_back(database, home):
     assert len(list(home.glob("*.schema-*"))) == 1
 
 
-def test_copies_that_sqlite_leaves_in_its_pages_go_too(database, home, run, monkeypatch):
+@pytest.fixture
+def too_large(database, monkeypatch):
     """Rows move between pages as they grow and shrink, and `secure_delete` misses what stays."""
     rng = Random(0)
     for _ in range(100):
@@ -150,6 +153,27 @@ def test_copies_that_sqlite_leaves_in_its_pages_go_too(database, home, run, monk
             for change in ("leased_until = received_at", "leased_until = NULL, status = 'judged'"):
                 db.exec_driver_sql(f"UPDATE revisions SET {change} WHERE status = 'pending'")
     monkeypatch.setattr(scrub, "MOST_REWRITTEN_BYTES", 0)
+
+
+def test_copies_that_sqlite_leaves_in_its_pages_go_too(too_large, home, run):
     assert re.search("Left: .*`moderation compact`", run("erase", "ann"))
     assert run("compact") == "The database's files hold no erased text.\n"
     assert (files_with_it(home), run("erase", "ann")) == ([], "Texts erased: 0.\n")
+
+
+def test_a_large_file_is_rewritten_in_a_lull_and_not_again_soon(too_large, database, home):
+    def last_post_came(**when):
+        with database.writing() as db:
+            db.execute(revisions.update().values(received_at=datetime.now(UTC) + timedelta(**when)))
+
+    erase_author(database, "ann", None)
+    last_post_came(seconds=30)
+    tidy(database, None)
+    assert database.rewritten_at is None
+    last_post_came(hours=-1)
+    tidy(database, None)
+    assert (bool(database.rewritten_at), files_with_it(home)) == (True, [])
+    assert not scrub.is_lull(database)
+    erase_author(database, "b", None)
+    database.rewritten_at += timedelta(seconds=30)  # however slow this test is
+    assert not scrub.is_lull(database)
