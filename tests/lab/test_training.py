@@ -34,7 +34,7 @@ from moderation.lab.training.data.material import Lexicon, read_messages
 from moderation.lab.training.data.placeholders import PLACEHOLDERS
 from moderation.lab.training.networks import losses
 from moderation.lab.training.networks.reload import StoredNetwork
-from moderation.lab.training.recipe import SHIPPED_RECIPE, FalseFlags, Source
+from moderation.lab.training.recipe import SHIPPED_RECIPE, FalseFlags, Source, read_recipe
 from moderation.lab.training.stages import fit
 from moderation.lab.training.stages.opinions import opinions_of
 from moderation.lab.training.stages.seal import _by_false_flags
@@ -199,7 +199,9 @@ def test_a_row_that_the_learner_gets_wrong_weighs_more():
 
 def test_a_bundle_teaches_the_categories_that_it_has_by_their_names(tmp_path):
     bundle = Bundle(keyword_bundle(tmp_path / "bundle"))
-    [[whole], [fast]] = opinions_of(bundle, ["spoiler", "threat"], [plain_example("stab", ())])
+    categories = dict.fromkeys(["spoiler", "threat"])
+    recipe = read_recipe(SHIPPED_RECIPE).model_copy(update={"categories": categories})
+    [[whole], [fast]] = opinions_of(bundle, recipe, [plain_example("stab", ())])
     assert whole.tolist() == pytest.approx(fast.tolist(), nan_ok=True)
     assert sigmoid(whole).tolist() == pytest.approx([0.9999, math.nan, 0.9999], nan_ok=True)
 

@@ -161,10 +161,10 @@ class Training:
 
     def ask_bundles(self, language: Language) -> None:
         """The parent is a teacher too, so that what it knows is not forgotten."""
-        examples, categories = self.to_label(language), list(self.recipe.categories)
+        examples = self.to_label(language)
         for bundle in self._bundles:
             file = self._opinion_file(bundle.version, language)
-            cached(file, partial(opinions_of, bundle, categories, examples))
+            cached(file, partial(opinions_of, bundle, self.recipe, examples))
 
     def train_second_opinion(self, language: Language) -> None:
         settings, examples = self.recipe.second_opinions[language], self._taught(language, _WHOLE)

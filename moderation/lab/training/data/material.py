@@ -37,7 +37,7 @@ def read_messages() -> Iterator[Template]:
 
 
 def read_phrases() -> Iterator[Template]:
-    """Those that make nearly any post harmful."""
+    """Those that make nearly any post harmful, and harmless ones that only look as if they did."""
     return _templates("phrases/*/*.txt")
 
 

@@ -10,19 +10,18 @@ from moderation.detect.bundle.folder import Bundle
 from moderation.detect.classify.classifier import Assessment, Classifier
 from moderation.detect.runtime import Floats, in_threads
 from moderation.lab.training.data.examples import Example
+from moderation.lab.training.recipe import Recipe
 
-_PLAIN = (-3.5, 4.5)  # the logits beyond which the fast network is trusted alone
 _ROWS_A_JOB = 4096
 
 
-def opinions_of(
-    bundle: Bundle, categories: Sequence[str], examples: Sequence[Example]
-) -> NDArray[np.float32]:
+def opinions_of(bundle: Bundle, recipe: Recipe, examples: Sequence[Example]) -> NDArray[np.float32]:
     """Logits [2, row, head]: the whole bundle's, and its fast network's.
 
     They are uncalibrated like any teacher's, and NaN for a category that the bundle lacks.
     """
     classifier, correction = Classifier(bundle, bundle.readings().vocabulary), bundle.correction()
+    low, high = recipe.teaching_doubt
 
     def both(window: Assessment, blended: Floats | None) -> list[Floats]:
         whole = window.fast if blended is None else blended
@@ -33,7 +32,7 @@ def opinions_of(
     def read(start: int) -> list[list[Floats]]:
         texts = [[word.key for word in e.words] for e in examples[start : start + _ROWS_A_JOB]]
         windows = [window for [window] in classifier.first_pass(texts)]
-        doubtful = {at: w for at, w in enumerate(windows) if _PLAIN[0] < w.fast[0] < _PLAIN[1]}
+        doubtful = {at: w for at, w in enumerate(windows) if low < w.fast[0] < high}
         blended = dict(zip(doubtful, classifier.blend(list(doubtful.values())), strict=True))
         return [both(window, blended.get(at)) for at, window in enumerate(windows)]
 
@@ -41,5 +40,6 @@ def opinions_of(
     heads = bundle.manifest.heads
     logits = np.reshape([row for job in jobs for row in job], (-1, 2, len(heads)))
     padded = np.pad(logits, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
-    columns = [heads.index(head) if head in heads else -1 for head in ("harmful", *categories)]
+    wanted = ("harmful", *recipe.categories)
+    columns = [heads.index(head) if head in heads else -1 for head in wanted]
     return padded[..., columns].swapaxes(0, 1).astype(np.float32)
