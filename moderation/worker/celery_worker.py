@@ -3,6 +3,7 @@
 import logging
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from celery import bootsteps
@@ -48,15 +49,16 @@ def run_worker(setup: child.Setup, concurrency: int | None, heartbeat: Path | No
             if self.timer:
                 self.timer.cancel()
 
-    child.configure(app, setup)
-    app.steps["consumer"].add(Sweep)
-    worker = app.Worker(
-        concurrency=concurrency or usable_cores(),
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
-    logger.info("worker starting with %d processes", worker.concurrency)
-    worker.start()
+    with TemporaryDirectory(prefix="moderation-") as locks:
+        child.configure(app, setup, Path(locks))
+        app.steps["consumer"].add(Sweep)
+        worker = app.Worker(
+            concurrency=concurrency or usable_cores(),
+            quiet=True,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        )
+        logger.info("worker starting with %d processes", worker.concurrency)
+        worker.start()
     return int(worker.exitcode or 0)

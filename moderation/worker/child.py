@@ -9,9 +9,11 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 from celery import Celery, current_app, shared_task, signals
+from celery.utils.log import current_process_index
 
 from moderation.detect.moderator import Moderator
 from moderation.domain.errors import StoreError
@@ -34,8 +36,8 @@ class Setup(NamedTuple):
     start_logging: Callable[[], None]
 
 
-def configure(app: Celery, setup: Setup) -> None:
-    app.conf.update(imports=[__name__], moderation=setup)
+def configure(app: Celery, setup: Setup, locks: Path) -> None:
+    app.conf.update(imports=[__name__], moderation=setup, moderation_locks=locks)
     app.set_current()
 
 
@@ -78,7 +80,9 @@ def _own_database() -> Database:
 @cache
 def _own_reader() -> Callable[[], None]:
     app = current_app._get_current_object()  # the proxy would find none on the reader's thread
-    line = reading_pictures(app.conf.moderation.settings, _own_database(), partial(wake, app))
+    # With a reader on every core, however low its priority, each step of a text waits for one.
+    turn = app.conf.moderation_locks / f"readers-{current_process_index(base=0) // 2}"
+    line = reading_pictures(app.conf.moderation.settings, _own_database(), partial(wake, app), turn)
     return _until_the_end.enter_context(line)
 
 

@@ -11,6 +11,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from moderation.domain.pictures import Reading
 from moderation.service.pictures.read import PictureLine, ReaderError
@@ -19,6 +23,7 @@ from moderation.store.database import Database
 from moderation.worker.runner import running
 
 _PROGRAM = "moderation.worker.picture_process"
+_TURN_SECONDS = 0.2  # one who keeps the turn longer is reading, and will look for more afterwards
 
 
 class ReaderProcess:
@@ -69,10 +74,23 @@ class ReaderProcess:
 
 @contextmanager
 def reading_pictures(
-    settings: Settings, database: Database, wake_judge: Callable[[], object]
+    settings: Settings,
+    database: Database,
+    wake_judge: Callable[[], object],
+    turn: Path | None = None,
 ) -> Iterator[Callable[[], None]]:
-    """Work through the line of pictures in the background. Yields the wake-up."""
+    """Work through the line of pictures in the background. Yields the wake-up.
+
+    Readers that name the same file as their `turn` read one at a time.
+    """
     with closing(ReaderProcess()) as reader:
         line = PictureLine(database, reader.read, settings.queue, wake_judge)
-        with running(line.read_next, settings.queue.sweep_seconds, reader.interrupt) as wake:
+        job = partial(_in_turn, line, FileLock(turn)) if turn else line.read_next
+        with running(job, settings.queue.sweep_seconds, reader.interrupt) as wake:
             yield wake
+
+
+def _in_turn(line: PictureLine, turn: FileLock) -> bool:
+    with suppress(Timeout), turn.acquire(_TURN_SECONDS):
+        return line.read_next()
+    return False

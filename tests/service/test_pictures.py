@@ -1,8 +1,10 @@
 """Posts with pictures, from the intake to erasure. The pictures are pretend ones."""
 
+import time
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -246,6 +248,24 @@ def test_stopping_does_not_wait_for_a_slow_picture(database, monkeypatch):
         eventually(Path("started").exists)
     read_all(database)
     assert files(database) == [f"copy of {BAD}".encode()]
+
+
+@ON_SQLITE
+def test_readers_that_share_a_turn_read_everything_one_at_a_time(database, monkeypatch):
+    steps = []
+
+    def read_slowly(_, content):
+        steps.append("start")
+        time.sleep(0.1)
+        steps.append("end")
+        return read_pretend(content)
+
+    monkeypatch.setattr(picture_reader.ReaderProcess, "read", read_slowly)
+    send(database, "", *(pretend(BAD, look) for look in range(4)))
+    reader = partial(picture_reader.reading_pictures, Settings(), database, list, Path("turn"))
+    with reader(), reader():
+        eventually(lambda: len(steps) == 8)
+    assert (steps, files(database)) == (["start", "end"] * 4, [f"copy of {BAD}".encode()] * 4)
 
 
 @ON_SQLITE
