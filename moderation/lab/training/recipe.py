@@ -84,7 +84,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     classifier_learning_rate: PositiveFloat = 2e-3
     batch_words: int = Field(ge=512)
     parent_share: float = Field(0, ge=0, lt=1)
-    teaching_doubt: tuple[float, float] = (-3.5, 4.5)
+    teaching_doubt: tuple[float, float] = (-5, 4.5)
     least_weight: float = Field(0, ge=0)
     harmful_share: float = Field(gt=0, lt=1)
     false_flags: dict[Language, FalseFlags] = {}
