@@ -14,7 +14,9 @@ class LiteralKind(StrEnum):
     LINK = "link"
     EMAIL = "email"
     MENTION = "mention"
-    CODE = "code"  # a hash, a colour, a serial number, or the number of an emoticon
+    CODE = (
+        "code"  # a hash, a colour, a serial number, a range such as P1-P4, or an emoticon's number
+    )
     EMOTICON = "emoticon"
 
 
@@ -53,6 +55,7 @@ _LITERAL = regex.compile(
           (?: 0x [0-9a-f]{2,64}+ | [0-9a-f]{8} (?: -[0-9a-f]{4} ){4} [0-9a-f]{8}
             | (?= [a-f]{0,63}+ [0-9]{1,63}+ [a-f] ) [0-9a-f]{7,128}+
             | \# (?= [a-f]{0,5}+ [0-9] ) [0-9a-f]{6}
+            | (?-i: (?<series> [A-Z]{1,2} ) [0-9]{1,3} - \g<series> [0-9]{1,3} )
             | (?-i: (?= [A-Z\-]{0,17}+ [0-9] ) (?= [0-9\-]{0,17}+ [A-Z] )
                     [A-Z0-9]{4,5} (?: - [A-Z0-9]{4,5} ){2,5} ) ) EDGE )
     | (?<emoticon> \[ (?: \p{Han}{2,5} | [a-z_]{2,12} ) \] | / (?: FACES ) )

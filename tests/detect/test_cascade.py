@@ -27,3 +27,11 @@ def test_a_disguise_counts_only_on_the_telling_word(tmp_path):
     assert plain.restored == astray.restored == aimed.restored
     assert (plain.score, astray.score) == pytest.approx((0.7, 0.7), abs=0.001)
     assert aimed.score == pytest.approx(expit(logit(0.7) + 2), abs=0.001)
+
+
+def test_what_may_be_a_typo_adds_nothing_to_a_score_that_is_high_already(moderator):
+    classifier = moderator._model.classifier
+    texts = [f"you are a worthless {word}" for word in ("idiiot", "1d10t")]
+    [[typo], [leet]] = classifier.assess(*moderator._model.screen(texts))
+    assert (typo.keys, typo.aim) == (leet.keys, leet.aim)
+    assert classifier.lifted(typo)[0] == typo.fast[0] < classifier.lifted(leet)[0]

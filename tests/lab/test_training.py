@@ -124,6 +124,7 @@ def test_training_goes_on_from_a_bundle_and_adds_a_category():
         "classifier_rows": 12_000,
         "classifier_learning_rate": 3e-3,
         "least_weight": 200,
+        "new_texts": {"zh": 20, "en": 20},
         "second_opinions": {"zh": {"rows": 20}, "en": {"rows": 0}},
         "categories": {"spoiler": {"title": {"en": "spoiler", "zh": "剧透"}, "gravity": 0.1}},
         "sources": {"ours": {"weight": 500, "trust": 1}},

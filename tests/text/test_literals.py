@@ -19,6 +19,7 @@ RANKS = {"asshole": 1, "idiot": 2}
         ("好[em]e12[/em]", [("code", "[em]e12[/em]")]),
         ("use #0a55ff, not #faded", [("code", "#0a55ff")]),
         ("key K3Q9-77AB-X0Z1, WELL-DONE-TEAM", [("code", "K3Q9-77AB-X0Z1")]),
+        ("rooms A5-A55, not A5-S1", [("code", "A5-A55")]),
         ("done.then home, 3.50 each", []),
         ("s.u.c.k.me b@stard b!tch.com", []),
         ("加我 a1234567 或 13800138000", []),

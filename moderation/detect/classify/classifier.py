@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from moderation.text.words import has_han
 # A long post's other doubtful windows keep their fast scores, which are lower than these.
 _SECOND_OPINIONS_A_POST = 8
 _AIMED = 0.3
+# An uncalibrated logit between review and block: a guess at a typo should delete no post.
+_MOST_FOR_TYPOS = 4.0
 SCORE_DECIMALS = 5
 
 
@@ -37,12 +39,15 @@ class Assessment:
     logits: Floats  # calibrated, with the second opinion if one was asked
     disguised: Sequence[bool] = ()  # for each word, if any of them is
     aim: float = 0  # the share of the evidence that lies on disguised words
+    may_be_typos: bool = False  # those words are written in letters alone, with no digit or sign
 
-    def mark(self, disguised: Sequence[bool]) -> None:
+    def mark(self, post: Restoration) -> None:
         """A typo falls on any word, but a disguise on the one that would get a post caught."""
-        if any(disguised):
+        if any(disguised := post.disguised[self.places]):
             weights = np.exp(self.evidence - self.evidence.max())
             self.disguised, self.aim = disguised, float(weights @ disguised / weights.sum())
+            words = compress(post.words[self.places], disguised)
+            self.may_be_typos = all(post.folded.text[w.start : w.end].isalpha() for w in words)
 
     def question(self) -> Question:
         marks = self.disguised or [False] * len(self.keys)
@@ -104,7 +109,7 @@ class Classifier:
         assessed = [[glance] if glance else next(again) for glance in standing]
         for post, found in zip(posts, assessed, strict=True):
             for window in found if any(post.disguised) else ():
-                window.mark(post.disguised[window.places])
+                window.mark(post)
                 window.logits = self._calibrations[window.language].fast.apply(self.lifted(window))
         doubtful = [window for found in assessed for window in self._doubtful(found)]
         for window, blended in zip(doubtful, self.blend(doubtful), strict=True):
@@ -150,7 +155,8 @@ class Classifier:
     def lifted(self, window: Assessment, logits: Floats | None = None) -> Floats:
         """The fast logits, or others, raised by as much as the window's disguise is aimed."""
         raised = (window.fast if logits is None else logits).copy()
-        raised[0] += window.aim * self._lifts.get(window.language, 0)
+        lift = window.aim * self._lifts.get(window.language, 0)
+        raised[0] += min(lift, max(0, _MOST_FOR_TYPOS - raised[0])) if window.may_be_typos else lift
         return raised
 
     def blend(self, asked: Sequence[Assessment]) -> list[Floats | None]:

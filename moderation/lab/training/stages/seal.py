@@ -77,7 +77,7 @@ def _logits(model: Model, examples: Sequence[Example]) -> Floats:
         assessed = classifier.first_pass([post.keys() or ["."] for post in posts])
         firsts = [window for [window, *_] in assessed]
         for post, window in zip(posts, firsts, strict=True):
-            window.mark(post.disguised[window.places])
+            window.mark(post)
         return [
             (fast[0], (fast if blended is None else blended)[0])
             for window, blended in zip(firsts, classifier.blend(firsts), strict=True)
