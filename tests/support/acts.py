@@ -46,7 +46,9 @@ def watched(moderator, look):
         look(texts)
         return moderator.measure(texts, **place)
 
-    return SimpleNamespace(policy=moderator.policy, resolved=moderator.resolved, measure=measure)
+    watching = SimpleNamespace(policy=moderator.policy, resolved=moderator.resolved)
+    watching.measure, watching.among = measure, lambda _: watching
+    return watching
 
 
 def read(database, post_id, strikes=None):
