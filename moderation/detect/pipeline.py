@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from moderation.detect.classify.classifier import SCORE_DECIMALS, Assessment, to_scores
-from moderation.detect.language import language_of
+from moderation.detect.language import false_friends, language_of
 from moderation.detect.model import Model
 from moderation.detect.resolved import ResolvedPolicy
 from moderation.detect.restore.restoration import Restoration
@@ -52,18 +52,28 @@ class Pipeline:
 
     def measure(self, texts: list[str]) -> Iterator[Findings]:
         screened, glances = self._model.screen(texts)
-        posts = list(map(self._lists.match, screened))
-        assessed = self._model.classifier.assess([post for post, _ in posts], glances)
+        posts = list(map(self._prepared, screened))
+        assessed = self._model.classifier.assess([post for post, _, _ in posts], glances)
         logits = np.array([window.logits for windows in assessed for window in windows])
         scores = to_scores(logits.reshape(-1, 1 + len(self._model.categories)))
         by_window = iter(scores.round(SCORE_DECIMALS).tolist())
         for post, windows in zip(posts, assessed, strict=True):
             yield self._findings(*post, windows, list(islice(by_window, len(windows))))
 
+    def _prepared(self, screened: Restoration) -> tuple[Restoration, list[Hit], Language]:
+        """What the classifiers should read of a post, what the lists find, and its language."""
+        post, hits = self._lists.match(screened)
+        seen = post.folded.text, post.words, self._model.vocabulary.ids
+        language = language_of(*seen)
+        if language is Language.OTHER and (hidden := false_friends(*seen)):
+            post = post.without(hidden)
+        return post, hits, language
+
     def _findings(
         self,
         restoration: Restoration,
         hits: list[Hit],
+        language: Language,
         windows: list[Assessment],
         by_window: list[list[float]],
     ) -> Findings:
@@ -72,7 +82,6 @@ class Pipeline:
         if hits and score < _TELLING:
             hits = [hit for hit in hits if hit.is_sure]
         worst = windows[[each[0] for each in by_window].index(score)] if windows else None
-        language = language_of(folded.text, restoration.words, model.vocabulary.ids)
         # Another language's spelling is no disguise, but respelled words can pass for one.
         left_alone = language is Language.OTHER and score < _DOUBTFUL and not hits
         disguises = [] if left_alone else restoration.disguises()

@@ -122,6 +122,11 @@ def test_swearing_at_nobody_is_profanity_and_not_blocked(moderator, text):
     assert verdict.action != "block"
 
 
+def test_accents_make_a_foreign_word_unless_they_are_on_english_or_pinyin(moderator):
+    texts = ["Dịch cúm này nhiều người mắc", "yöü fílthy rát", "nǐ shì gè shǎ bī"]
+    assert [each.flagged for each in moderator.check(texts)] == [False, True, True]
+
+
 @pytest.mark.parametrize("text", [*HARMLESS["other languages"], "Спасибо, до завтра"])
 def test_another_language_is_left_alone_and_said_to_be_uncovered(moderator, text):
     [verdict] = moderator.check([text])
