@@ -32,7 +32,7 @@ TIMED = """
 import json, sys, time
 from moderation import Moderator
 texts, check = json.load(sys.stdin), Moderator().check
-check(["warm up", "热身", "w\\u0430rm up"] * 32)  # a look-alike letter loads Unicode's table
+check(["warm up", "热身", "熱身", "w\\u0430rm up"] * 24)  # the last two each load a table
 start = time.perf_counter()
 check(texts)
 print(len(texts) / (time.perf_counter() - start))

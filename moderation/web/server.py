@@ -14,7 +14,7 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from moderation.worker.collector import tune_collector
+from moderation.worker.warm_up import warm_up
 
 MOST_CONNECTIONS = 900  # a process may often have only 1,024 files open
 _HEAD_SECONDS = 10
@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 def run_server(app: ASGIApp, host: str, port: int) -> None:
-    tune_collector()
+    warm_up()
     sys.setswitchinterval(_SWITCH_SECONDS)
     with suppress(KeyboardInterrupt):
         _Server(config(app, host, port)).run()

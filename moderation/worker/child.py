@@ -22,8 +22,8 @@ from moderation.service.policy.live import LivePolicy
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.worker.broker import JUDGE, READ, wake
-from moderation.worker.collector import tune_collector
 from moderation.worker.picture_reader import reading_pictures
+from moderation.worker.warm_up import warm_up
 
 _TASK_SECONDS = 1
 _until_the_end = ExitStack()
@@ -91,5 +91,5 @@ def _own_judge() -> Judge:
     settings: Settings = current_app.conf.moderation.settings
     database = _own_database()
     moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
-    tune_collector()
+    warm_up()
     return Judge(database, LivePolicy(moderator, database).active_models, settings)
