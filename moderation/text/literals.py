@@ -14,9 +14,7 @@ class LiteralKind(StrEnum):
     LINK = "link"
     EMAIL = "email"
     MENTION = "mention"
-    CODE = (
-        "code"  # a hash, a colour, a serial number, a range such as P1-P4, or an emoticon's number
-    )
+    CODE = "code"  # a hash, a colour, a serial number, a range (P1-P4) or an emoticon's number
     EMOTICON = "emoticon"
 
 
