@@ -74,7 +74,7 @@ class _Connection(HttpToolsProtocol):
         super().connection_lost(exc)
         self._stop_waiting()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._unparsed += len(data)
         super().data_received(data)
         if self._unparsed > _HEAD_BYTES:
