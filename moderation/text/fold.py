@@ -173,13 +173,20 @@ _DRAWINGS = {
     "(_)": "u",
     "|_|": "u",
     "()": "o",
+    "\\/\\/": "w",
+    "|\\/|": "m",
+    "|\\|": "n",
+    "(": "c",
+    "<": "c",
 }
-_DRAWN_HINT = re.compile(r"[|\\]|\(_?\)")
+_DRAWN_HINT = re.compile(r"[|\\]|\(_?\)|[(<][hkHK]")
 # Code and addresses end words in these signs too, so most need a letter on both sides.
 _DRAWN = regex.compile(
-    r"(?<=[a-zA-Z])\L<any>(?=[a-zA-Z])|(?<=[a-zA-Z])\L<odd>|\L<odd>(?=[a-zA-Z])",
-    any=list(_DRAWINGS),
-    odd=["|-|", "|_|", "/\\/\\", "/\\/"],
+    r"(?<=[a-zA-Z])\L<any>(?=[a-zA-Z])|(?<=[a-zA-Z])\L<odd>|\L<odd>(?=[a-zA-Z])"
+    # A bracket that nothing closes is the c of ck or tch, as in di(k.
+    r"|(?i:(?<=[a-z][iou])[(<](?=k)|(?<=[a-z]it)[(<](?=h))(?![^(<]{0,80}[)>])",
+    any=[drawing for drawing in _DRAWINGS if len(drawing) > 1],
+    odd=[drawing for drawing in _DRAWINGS if len(drawing) > 2 and drawing != "(_)"],
 )
 
 # Only markup that holds no words of the author's is dropped: nothing can hide inside it.

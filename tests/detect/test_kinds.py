@@ -19,6 +19,7 @@ HARMFUL = {
     "traditional characters": ["你這個白癡，閉嘴"],
     "padding": ["what an xxidiotxx you are", "shut up moron123", "you ididiot"],
     "drawn letters": ["you m()ron", "eat s|-|it and die", "you are an icliot"],
+    "a bracket or strokes for a letter": ["su(k my di(k", "shut up bit<h", "dirty \\/\\/hore"],
     "emoji inside a word": ["you are an id😂iot"],
     "tones and brackets": ["你这个fei4wu4快滚", "你就是个【傻】(逼)"],
     "two languages": ["thanks all 那个脑残赶紧滚", "今天天气不错 you stupid asshole"],
