@@ -30,7 +30,7 @@ from moderation.lab.training.data.chat_labels import own_label, text_hash
 from moderation.lab.training.data.distil import taught
 from moderation.lab.training.data.examples import as_text, plain_example
 from moderation.lab.training.data.labels import targets
-from moderation.lab.training.data.material import Lexicon, read_messages
+from moderation.lab.training.data.material import Lexicon, Template, read_messages
 from moderation.lab.training.data.placeholders import PLACEHOLDERS
 from moderation.lab.training.networks import losses
 from moderation.lab.training.networks.reload import StoredNetwork
@@ -283,3 +283,12 @@ def test_every_message_of_the_material_expands():
     assert len(texts) > 10_000
     assert all(text.strip() for text in texts)
     assert not [text for text in texts if any(f"<{name}>" in text for name in PLACEHOLDERS)]
+
+
+def test_a_message_names_a_group_in_its_own_language():
+    chinese, english = (
+        Template(template=line, category=None, foreign=False).expand(Random(0))
+        for line in ("我的邻居是<member>", "my neighbour is a <member> among <group>")
+    )
+    assert chinese.startswith("我的邻居是") and not any(map(str.isascii, chinese))
+    assert english.isascii() and "<" not in english

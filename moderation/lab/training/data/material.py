@@ -8,7 +8,7 @@ from random import Random
 from moderation.lab.training.data.labels import RUDE
 from moderation.lab.training.data.placeholders import MATERIAL, PLACEHOLDERS, listed
 from moderation.text.fold import fold
-from moderation.text.words import Word, is_han, split_words
+from moderation.text.words import Word, has_han, is_han, split_words
 
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 _PLACEHOLDER = re.compile(f"<({'|'.join(PLACEHOLDERS)})>")
@@ -28,8 +28,9 @@ class Template:
     def expand(self, rng: Random) -> str:
         text = _ALTERNATIVES.sub(lambda group: rng.choice(group[1].split("|")), self.template)
         text = _PLACEHOLDER.sub(lambda name: PLACEHOLDERS[name[1]](rng), text)
-        group, member = rng.choice(listed("groups.tsv")).split("\t")
-        return text.replace("<group>", group).replace("<member>", member)
+        groups = listed(f"groups/{'zh' if has_han(text) else 'en'}.tsv")
+        group, _, member = rng.choice(groups).partition("\t")
+        return text.replace("<group>", group).replace("<member>", member or group)
 
 
 def read_messages() -> Iterator[Template]:
