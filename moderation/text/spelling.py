@@ -1,6 +1,10 @@
 """Reduce a spelling, English or pinyin, to what a reader hears in it."""
 
 import re
+from collections.abc import Container
+from functools import cache
+
+from spellchecker import SpellChecker
 
 # What people type for a letter, the commonest first.
 LEET = {
@@ -16,6 +20,12 @@ _REPEATED = re.compile(r"(.)(?=\1)")
 _VOWELS = re.compile(r"(?<!^)[aeiouy*]")
 # The pairs that regional accents, and so pinyin keyboards, treat as one.
 _ACCENT = re.compile(r"(?<=[zcs])h|(?<=n)g")
+
+
+@cache
+def english_words() -> Container[str]:
+    """Far more than the networks know."""
+    return SpellChecker().word_frequency.dictionary
 
 
 def undo_leet(word: str) -> str:

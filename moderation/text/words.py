@@ -8,23 +8,25 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import regex
 from anyascii import anyascii
 
 from moderation.text.literals import Literal, LiteralKind, find_literals
-from moderation.text.spelling import leet_readings, undo_leet
+from moderation.text.scaffolding import scaffolding
+from moderation.text.spelling import english_words, leet_readings, undo_leet
 
 _LONGEST_WORD = 20
 # "u r a" is three words; a longer run of single letters is a word even if we do not know it.
 _SURELY_SPACED = 5
 # Only long runs of common words are cut apart, since names hide short and rare ones by chance.
 _SHORTEST_RUN_ON = 9
+_WITH_RARE_WORDS, _WITH_UNKNOWN_WORDS = 14, 22  # letters from which a run may hold those too
 _COMMON_RANK = 4000
 _SHORTEST_PADDED = 5
-_KNOWN_WORD, _UNKNOWN_WORD, _UNKNOWN_LETTER = 4, 12, 2.5  # their costs in `_cheapest_cuts`
+_KNOWN_WORD, _UNKNOWN_WORD, _UNKNOWN_LETTER = 3, 12, 3  # their costs in `_cheapest_cuts`
 
 # The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
@@ -52,6 +54,7 @@ _WITH_SIGNS = re.compile(r"(?a)(?<![\w@$!|+*])[\w@$!|+]{2,19}[\w@$|+](?=!{0,9}(?
 # What people put around a word to hide it: xxidiotxx, idiot123, ididiot.
 _PADDED = re.compile(r"(x{2,}|z{2,}|(..)(?=\2)|)([a-z]{3,}?)(x{2,}|z{2,}|\d{2,}|)")
 _CAMEL_CASE = regex.compile(r"(?<word>[A-Z]?[a-z]+)(?<word>[A-Z][a-z]+)+(?<number>\d*)")
+_PARTED_BY_A_DIGIT = regex.compile(r"(?<word>[a-z']+)(\d)(?:(?<word>[a-z']+)\2)+(?<word>[a-z']+)")
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
@@ -65,7 +68,7 @@ class Word(NamedTuple):
     end: int
     titled: bool = False  # written like a name
     literal: bool = False  # a part of a link, mention or code, which is never restored
-    noise: bool = False  # a part of one that means nothing, which no classifier reads
+    noise: bool = False  # a part of one that means nothing, or scaffolding: no classifier reads it
     spaced: bool = False  # its letters stood apart, or a sign or a tone's number was at its edge
 
 
@@ -97,7 +100,15 @@ def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
             words += _split_prose(text, done, literal.start, ranks)
             words += _split_literal(text, literal, ranks)
             done = literal.end
-    return words + _split_prose(text, done, len(text), ranks)
+    words += _split_prose(text, done, len(text), ranks)
+    if signs := scaffolding(text):
+        return [w._replace(noise=True) if w.start in signs and _is_bare(w) else w for w in words]
+    return words
+
+
+def _is_bare(sign: Word) -> bool:
+    """It is no part of a word or of an address."""
+    return sign.key in ("[", "]") or not (sign.literal or any(map(str.isalnum, sign.key)))
 
 
 def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Iterator[Word]:
@@ -194,10 +205,22 @@ def _join_spaced(letters: list[regex.Match[str]], ranks: Mapping[str, int]) -> I
     ):
         yield from (Word(key_of(letter[0]), *letter.span()) for letter in letters)
         return
-    for start, end in _cheapest_cuts(plain, ranks):
+    for start, end in _cuts_at_wide_gaps(letters, plain, ranks) or _cheapest_cuts(plain, ranks):
         key = plain[start:end] if plain[start:end] in ranks else joined[start:end]
         span = letters[start].start(), letters[end - 1].end()
         yield Word(key, *span, spaced=end - start > 1 and is_latin(key))
+
+
+def _cuts_at_wide_gaps(
+    letters: list[regex.Match[str]], plain: str, ranks: Mapping[str, int]
+) -> list[tuple[int, int]]:
+    """`w h a t  a  d a y` shows its words. If few are known, the gaps only mislead."""
+    gaps = [after.start() - before.end() for before, after in pairwise(letters)]
+    narrow = min(gaps)
+    wide = [at for at, gap in enumerate(gaps, 1) if gap > narrow]
+    cuts = list(pairwise([0, *wide, len(letters)]))
+    known = sum(end - start for start, end in cuts if end - start > 2 and plain[start:end] in ranks)
+    return cuts if plain not in ranks and 2 * known >= len(plain) else []
 
 
 def _part(word: Word, written: str, ranks: Mapping[str, int]) -> list[Word]:
@@ -206,7 +229,8 @@ def _part(word: Word, written: str, ranks: Mapping[str, int]) -> list[Word]:
     def cut(spans: Iterable[tuple[int, int]]) -> list[Word]:
         return [Word(word.key[a:b], word.start + a, word.start + b) for a, b in spans if a < b]
 
-    if word.titled or len(word.key) != word.end - word.start:
+    is_name = word.titled and len(written) < _WITH_UNKNOWN_WORDS
+    if is_name or len(word.key) != word.end - word.start:
         return [word]
     if camel := _CAMEL_CASE.fullmatch(written):
         named = cut(camel.spans("word"))
@@ -214,12 +238,25 @@ def _part(word: Word, written: str, ranks: Mapping[str, int]) -> list[Word]:
             return named + cut(camel.spans("number"))
     if (padded := _PADDED.fullmatch(word.key)) and padded[3] in ranks:
         return cut(map(padded.span, (1, 3, 4)))
+    if (parted := _PARTED_BY_A_DIGIT.fullmatch(word.key)) and _read_well(
+        parts := cut(parted.spans("word")), ranks
+    ):
+        return parts
     letters = word.key.rstrip("0123456789")
-    if len(letters) < _SHORTEST_RUN_ON or not letters.isalpha():
+    is_run = len(letters) >= _SHORTEST_RUN_ON and letters.replace("'", "").isalpha()
+    if not is_run or letters in english_words():
         return [word]
     parts = cut(_cheapest_cuts(letters, ranks))
-    common = all(ranks.get(part.key, _COMMON_RANK) < _COMMON_RANK for part in parts)
-    return parts + cut([(len(letters), len(word.key))]) if common else [word]
+    return parts + cut([(len(letters), len(word.key))]) if _read_well(parts, ranks) else [word]
+
+
+def _read_well(parts: list[Word], ranks: Mapping[str, int]) -> bool:
+    """The longer a run, the less likely it is to fall into known words by chance."""
+    letters = sum(len(part.key) for part in parts)
+    if letters < _WITH_RARE_WORDS:
+        return all(ranks.get(part.key, _COMMON_RANK) < _COMMON_RANK for part in parts)
+    unknown = sum(len(part.key) for part in parts if part.key not in ranks)
+    return unknown <= (letters // 2 if letters >= _WITH_UNKNOWN_WORDS else 0)
 
 
 def _cheapest_cuts(letters: str, ranks: Mapping[str, int]) -> list[tuple[int, int]]:

@@ -290,5 +290,7 @@ def test_a_message_names_a_group_in_its_own_language():
         Template(template=line, category=None, foreign=False).expand(Random(0))
         for line in ("我的邻居是<member>", "my neighbour is a <member> among <group>")
     )
-    assert chinese.startswith("我的邻居是") and not any(map(str.isascii, chinese))
-    assert english.isascii() and "<" not in english
+    assert chinese.startswith("我的邻居是")
+    assert not any(map(str.isascii, chinese))
+    assert english.isascii()
+    assert "<" not in english

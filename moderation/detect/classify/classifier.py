@@ -21,6 +21,7 @@ from moderation.text.words import has_han
 # A long post's other doubtful windows keep their fast scores, which are lower than these.
 _SECOND_OPINIONS_A_POST = 8
 _AIMED = 0.3
+_FEWEST_IN_A_STYLE = 3  # words
 # An uncalibrated logit between review and block: a guess at a typo should delete no post.
 _MOST_FOR_TYPOS = 4.0
 SCORE_DECIMALS = 5
@@ -43,11 +44,15 @@ class Assessment:
 
     def mark(self, post: Restoration) -> None:
         """A typo falls on any word, but a disguise on the one that would get a post caught."""
-        if any(disguised := post.disguised[self.places]):
+        words, disguised = post.words[self.places], post.disguised[self.places]
+        # Whole sentences in spaced letters are a style.
+        if sum(word.spaced and word.key.isascii() for word in words) >= _FEWEST_IN_A_STYLE:
+            disguised = [d and not word.spaced for d, word in zip(disguised, words, strict=True)]
+        if any(disguised):
             weights = np.exp(self.evidence - self.evidence.max())
             self.disguised, self.aim = disguised, float(weights @ disguised / weights.sum())
-            words = compress(post.words[self.places], disguised)
-            self.may_be_typos = all(post.folded.text[w.start : w.end].isalpha() for w in words)
+            written = (post.folded.text[w.start : w.end] for w in compress(words, disguised))
+            self.may_be_typos = all(map(str.isalpha, written))
 
     def question(self) -> Question:
         marks = self.disguised or [False] * len(self.keys)

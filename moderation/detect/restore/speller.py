@@ -1,17 +1,15 @@
 """Find the known English words that an unknown one could be a respelling of."""
 
 import re
-from collections.abc import Container, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import islice
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
-from spellchecker import SpellChecker
 
 from moderation.detect.restore.relations import Relation
-from moderation.text.spelling import consonants, leet_readings, outline, undo_leet
+from moderation.text.spelling import consonants, english_words, leet_readings, outline, undo_leet
 
 _MOST_EDITS = 2
 _NEAREST = 10
@@ -25,7 +23,7 @@ class Speller:
         """`words` come commonest first, which breaks ties between equally near ones."""
         self._words = words
         self._known = set(words)
-        self._correct = _dictionary()
+        self._correct = english_words()
         self._lines = "".join(f"\n{word}" for word in words) + "\n"
         self._outlines = np.array([outline(word) for word in words], object)
         sets = np.array(list(map(_letter_set, self._outlines)), np.uint32)
@@ -72,11 +70,6 @@ class Speller:
         return [
             (self._words[possible[at]], Relation.EDITS + int(edits)) for _, edits, at in nearest
         ]
-
-
-@cache
-def _dictionary() -> Container[str]:
-    return SpellChecker().word_frequency.dictionary
 
 
 def _letter_set(word: str) -> int:
