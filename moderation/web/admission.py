@@ -161,7 +161,7 @@ class Admitting:
             _, bearer = get_authorization_scheme_param(request.headers.get("authorization"))
             offered = bearer, request.query_params.get("key"), request.headers.get("x-goog-api-key")
             for key in filter(None, dict.fromkeys(offered)):
-                if caller := await running.identify(key):
+                if caller := await running.keys.holder_of(key):
                     admission.keys[key] = caller
             most = MAX_PICTURES_REQUEST_BYTES if path in _TAKING_PICTURES else MAX_REQUEST_BYTES
             known = (_Terms(self._known, caller.id, most) for caller in admission.keys.values())

@@ -13,7 +13,6 @@ from fastapi.security import HTTPBearer
 from moderation.detect.moderator import Moderator
 from moderation.domain.callers import Caller, Grant, Role
 from moderation.domain.verdicts import Verdict
-from moderation.service.accounts.access import identify_each
 from moderation.service.accounts.sign_in import signed_in
 from moderation.service.judge.steps import judge_at_once
 from moderation.service.policy.live import LivePolicy
@@ -23,6 +22,7 @@ from moderation.service.submit.limits import RateLimiter
 from moderation.settings import Settings
 from moderation.store.database import Database
 from moderation.web.admission import admission_of
+from moderation.web.keys import Keys
 from moderation.web.waiting import Waiter
 from moderation.worker.batcher import Batcher
 from moderation.worker.connections import PlatformConnection
@@ -43,8 +43,8 @@ class AppState:
     rate_limiter: RateLimiter
 
     @cached_property
-    def identify(self) -> Batcher[str, Caller | None]:
-        return Batcher(partial(identify_each, self.database))
+    def keys(self) -> Keys:
+        return Keys(self.database)
 
     @cached_property
     def identify_user(self) -> Batcher[str, Caller | None]:

@@ -138,6 +138,7 @@ def test_keys_are_stored_as_hashes_and_can_be_revoked(client, database, home):
     secret = client.headers["Authorization"].removeprefix("Bearer ")
     assert not any(secret.encode() in path.read_bytes() for path in home.iterdir())
     with closing(Database(Settings())) as elsewhere:
+        assert client.get("/v1/policy").status_code == 200  # the server now remembers the key
         access.revoke(elsewhere, CallerKind.KEY, "admin")
     assert client.post("/v1/cases/claim").status_code == 401
 

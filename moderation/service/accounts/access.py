@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -16,6 +17,7 @@ from moderation.store.database import Database, Transaction
 from moderation.store.review import claims
 from moderation.text.fold import fold
 
+KEY_TRUSTED_SECONDS = 0.1  # how long a server may go by its last look-up of a key
 # What the audit log calls the command line and the configuration file, in each language.
 _RESERVED = ("the server", "服务器")
 
@@ -73,11 +75,14 @@ def change_access(database: Database, name: str, grant: Grant, actor: str = "") 
 
 
 def revoke(database: Database, kind: CallerKind, name: str, actor: str = "") -> None:
+    """No request that starts after it returns is let in."""
     with database.writing() as db:
         caller = named(db, kind, name)
         callers.revoke(db, caller, datetime.now(UTC))
         _withdraw_from(db, caller)
         log(db, actor, Event.REVOKE, caller.name, Facts(kind=kind))
+    if kind is CallerKind.KEY:
+        time.sleep(KEY_TRUSTED_SECONDS)
 
 
 def named(db: Transaction, kind: CallerKind, name: str) -> Caller:
