@@ -10,7 +10,7 @@ from moderation.store.review.decided import decided_texts
 
 
 def reviewed_rows(database: Database, communities: Communities) -> Iterator[Row]:
-    with database.reading() as db:
+    with database.snapshot() as db:
         for text, outcome, corrected_to, scores in decided_texts(db, communities):
             removed, labels = outcome == Outcome.REMOVE, {}
             # A category that was left alone is only the model's guess.

@@ -32,7 +32,7 @@ def back_up(database: Database, path: Path) -> int:
                 part.touch(mode=0o600)
                 _export(database, part)
             with _opened(part) as copy:
-                with copy.writing() as db, database.reading() as source:
+                with copy.writing() as db, database.snapshot() as source:
                     behind = copy.schema == latest_schema() and erasure.catch_up(db, source)
                     count = _count_posts(db)
                 if behind:

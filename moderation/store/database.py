@@ -69,6 +69,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
+        """Each query stands alone. One whose rows are fetched in parts needs `snapshot`."""
         try:
             with self._engine.connect() as db:
                 yield db
@@ -96,9 +97,7 @@ class Database:
         """Every query sees the same moment, and no writer waits."""
         with self.reading() as db:
             on_sqlite = db.dialect.name == "sqlite"
-            db.exec_driver_sql(
-                "BEGIN" if on_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            )
+            db.exec_driver_sql("BEGIN" if on_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
             yield db
 
     def empty_log(self) -> bool:
@@ -157,9 +156,8 @@ def _create(file: Path, with_folder: bool) -> None:
 @contextmanager
 def _transaction(db: sa.Connection) -> Iterator[None]:
     with db.begin():
-        if db.dialect.name == "sqlite":
-            # Take the write lock first: a reader that asks for it later fails without waiting.
-            db.exec_driver_sql("BEGIN IMMEDIATE")
+        # SQLite's write lock is taken first: a reader that asks for it later fails without waiting.
+        db.exec_driver_sql("BEGIN IMMEDIATE" if db.dialect.name == "sqlite" else "BEGIN")
         yield
 
 
@@ -193,7 +191,11 @@ def _url(settings: Settings) -> sa.URL:
 
 def _postgresql_engine(url: sa.URL) -> sa.Engine:
     url = url.set(query={"connect_timeout": "10", **url.query})
-    return sa.create_engine(url, hide_parameters=True, pool_pre_ping=True)
+    # We begin transactions ourselves. Otherwise each read would end in a rollback, at which the
+    # driver drops its prepared statements.
+    return sa.create_engine(
+        url, hide_parameters=True, pool_pre_ping=True, isolation_level="AUTOCOMMIT"
+    )
 
 
 def _sqlite_engine(url: sa.URL, upgrading: bool) -> sa.Engine:

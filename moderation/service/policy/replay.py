@@ -145,7 +145,7 @@ class Replay:
         found: defaultdict[tuple[object, ...], list[float]] = defaultdict(list)
         vote = candidate.vote
         with_texts = _phrases(candidate.local.values()) != _phrases(current.local.values())
-        with self._database.reading() as db:
+        with self._database.snapshot() as db:
             for row in past.glance(db, communities, since, with_texts=with_texts):
                 revision_id, post_id, community, channel, author, is_name, score, oddness = row[:8]
                 language, own_basis, did, had_case, beyond_scores, outcome, length, text = row[8:]
