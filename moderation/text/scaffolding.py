@@ -4,6 +4,7 @@ A reader looks past them, but they would keep a classifier from seeing any two w
 """
 
 import re
+from typing import NamedTuple
 
 import regex
 
@@ -13,25 +14,34 @@ _HINT = re.compile(
 )
 _SCAFFOLDED = regex.compile(
     r"""(?V1x)
-      (?: (?<sign> [\p{Ps}\p{Pi}<":~] )
-          (?<framed> [^\s\p{Ps}\p{Pe}\p{Pi}\p{Pf}<>":~]{1,16}+ )
-          (?<sign> [\p{Pe}\p{Pf}>":~] ) \ ? ){2,}
-    | (?<= [a-zA-Z] \ ? ) (?<sign> [\-/\\_.~:=+|;] )
-      (?: \ ? [a-zA-Z'’,]{1,16}+ \ ? (?<sign> \g<sign> ) (?= \ ? [a-zA-Z] ) )+
-    """
+      (?! \  ) (?: \ ? (?<sign> [\p{Ps}\p{Pi}<":~] )
+          (?<piece> [^\s\p{Ps}\p{Pe}\p{Pi}\p{Pf}<>":~]{1,16}+ )
+          (?<sign> [\p{Pe}\p{Pf}>":~] ) ){2,}
+    | (?<! [a-zA-Z0-9] ) PIECE \ ? (?<sign> [\-/\\_.~:=+|;] )
+      (?: \ ? PIECE \ ? (?<sign> \g<sign> ) (?= \ ? [a-zA-Z] ) )+ \ ? PIECE
+    """.replace("PIECE", "(?<piece> [a-zA-Z] [a-zA-Z'’,]{0,15}+ )")
 )
 _FEWEST_SQUARE = 3
 
 
-def scaffolding(text: str) -> set[int]:
-    """Their positions."""
+class Scaffolded(NamedTuple):
+    start: int
+    end: int
+    signs: list[int]  # their positions
+    joined: str  # what stands between them, in lower case: id.i.ot is one word
+
+
+def scaffolded(text: str) -> list[Scaffolded]:
     if not _HINT.search(text):
-        return set()
-    runs = (run for run in _SCAFFOLDED.finditer(text) if not _are_emoticons(run))
-    return {start for run in runs for start in run.starts("sign")}
+        return []
+    return [
+        Scaffolded(*run.span(), run.starts("sign"), "".join(run.captures("piece")).lower())
+        for run in _SCAFFOLDED.finditer(text)
+        if not _are_emoticons(run)
+    ]
 
 
 def _are_emoticons(run: regex.Match[str]) -> bool:
     """Their codes stand in square brackets, and come in pairs or repeat: [泪][泪][蜡烛]."""
-    framed = run.captures("framed")
+    framed = run.captures("piece")
     return "[" in run[0] and len(set(framed)) < max(_FEWEST_SQUARE, len(framed) - 1)

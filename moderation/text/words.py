@@ -3,7 +3,6 @@
 A word is one Han character, one run of letters with any symbols inside it, or one symbol.
 """
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -15,18 +14,13 @@ import regex
 from anyascii import anyascii
 
 from moderation.text.literals import Literal, LiteralKind, find_literals
-from moderation.text.scaffolding import scaffolding
-from moderation.text.spelling import english_words, leet_readings, undo_leet
+from moderation.text.run_on import cheapest_cuts, cuts_at_wide_gaps, cuts_of
+from moderation.text.scaffolding import Scaffolded, scaffolded
+from moderation.text.spelling import leet_readings, undo_leet
 
-_LONGEST_WORD = 20
 # "u r a" is three words; a longer run of single letters is a word even if we do not know it.
 _SURELY_SPACED = 5
-# Only long runs of common words are cut apart, since names hide short and rare ones by chance.
-_SHORTEST_RUN_ON = 9
-_WITH_RARE_WORDS, _WITH_UNKNOWN_WORDS = 14, 22  # letters from which a run may hold those too
-_COMMON_RANK = 4000
 _SHORTEST_PADDED = 5
-_KNOWN_WORD, _UNKNOWN_WORD, _UNKNOWN_LETTER = 3, 12, 3  # their costs in `_cheapest_cuts`
 
 # The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
@@ -51,10 +45,6 @@ _END_MASKS = re.compile(r"[#%]+$")
 _SIGNS = "@$!|+"
 _EDGE_HINT = re.compile(r"[+|]|[@$][@$!]|(?<!\w)![a-zA-Z]")
 _WITH_SIGNS = re.compile(r"(?a)(?<![\w@$!|+*])[\w@$!|+]{2,19}[\w@$|+](?=!{0,9}(?![\w@$!|+*]))")
-# What people put around a word to hide it: xxidiotxx, idiot123, ididiot.
-_PADDED = re.compile(r"(x{2,}|z{2,}|(..)(?=\2)|)([a-z]{3,}?)(x{2,}|z{2,}|\d{2,}|)")
-_CAMEL_CASE = regex.compile(r"(?<word>[A-Z]?[a-z]+)(?<word>[A-Z][a-z]+)+(?<number>\d*)")
-_PARTED_BY_A_DIGIT = regex.compile(r"(?<word>[a-z']+)(\d)(?:(?<word>[a-z']+)\2)+(?<word>[a-z']+)")
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
 _LETTER = regex.compile(r"[\p{Latin}0-9]")
@@ -101,9 +91,21 @@ def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
             words += _split_literal(text, literal, ranks)
             done = literal.end
     words += _split_prose(text, done, len(text), ranks)
-    if signs := scaffolding(text):
-        return [w._replace(noise=True) if w.start in signs and _is_bare(w) else w for w in words]
-    return words
+    runs = scaffolded(text)
+    return list(_past_scaffolding(words, runs, ranks)) if runs else words
+
+
+def _past_scaffolding(
+    words: list[Word], runs: list[Scaffolded], ranks: Mapping[str, int]
+) -> Iterator[Word]:
+    signs, done = {sign for run in runs for sign in run.signs}, 0
+    ends = {word.end for word in words}
+    chopped = {r.start: r for r in runs if r.joined in ranks and r.joined[3:] and r.end in ends}
+    for word in words:
+        if (run := chopped.get(word.start)) and not word.literal:
+            yield Word(run.joined, run.start, done := run.end, spaced=True)
+        elif word.start >= done:
+            yield word._replace(noise=True) if word.start in signs and _is_bare(word) else word
 
 
 def _is_bare(sign: Word) -> bool:
@@ -179,6 +181,12 @@ def _split_plain(text: str, start: int, end: int, ranks: Mapping[str, int]) -> l
     return words
 
 
+def _part(word: Word, written: str, ranks: Mapping[str, int]) -> list[Word]:
+    cuts = cuts_of(written, word.key, ranks) if len(word.key) == len(written) else []
+    parts = [Word(word.key[a:b], word.start + a, word.start + b) for a, b in cuts if a < b]
+    return parts or [word]
+
+
 @lru_cache(maxsize=1 << 16)
 def key_of(written: str) -> str:
     if _LETTER.search(written):
@@ -205,79 +213,8 @@ def _join_spaced(letters: list[regex.Match[str]], ranks: Mapping[str, int]) -> I
     ):
         yield from (Word(key_of(letter[0]), *letter.span()) for letter in letters)
         return
-    for start, end in _cuts_at_wide_gaps(letters, plain, ranks) or _cheapest_cuts(plain, ranks):
+    gaps = [after.start() - before.end() for before, after in pairwise(letters)]
+    for start, end in cuts_at_wide_gaps(plain, gaps, ranks) or cheapest_cuts(plain, ranks):
         key = plain[start:end] if plain[start:end] in ranks else joined[start:end]
         span = letters[start].start(), letters[end - 1].end()
         yield Word(key, *span, spaced=end - start > 1 and is_latin(key))
-
-
-def _cuts_at_wide_gaps(
-    letters: list[regex.Match[str]], plain: str, ranks: Mapping[str, int]
-) -> list[tuple[int, int]]:
-    """`w h a t  a  d a y` shows its words. If few are known, the gaps only mislead."""
-    gaps = [after.start() - before.end() for before, after in pairwise(letters)]
-    narrow = min(gaps)
-    wide = [at for at, gap in enumerate(gaps, 1) if gap > narrow]
-    cuts = list(pairwise([0, *wide, len(letters)]))
-    known = sum(end - start for start, end in cuts if end - start > 2 and plain[start:end] in ranks)
-    return cuts if plain not in ranks and 2 * known >= len(plain) else []
-
-
-def _part(word: Word, written: str, ranks: Mapping[str, int]) -> list[Word]:
-    """`youareaclown` and `YouClown7` as their words, and a padded word apart from its padding."""
-
-    def cut(spans: Iterable[tuple[int, int]]) -> list[Word]:
-        return [Word(word.key[a:b], word.start + a, word.start + b) for a, b in spans if a < b]
-
-    is_name = word.titled and len(written) < _WITH_UNKNOWN_WORDS
-    if is_name or len(word.key) != word.end - word.start:
-        return [word]
-    if camel := _CAMEL_CASE.fullmatch(written):
-        named = cut(camel.spans("word"))
-        if all(part.key in ranks for part in named):
-            return named + cut(camel.spans("number"))
-    if (padded := _PADDED.fullmatch(word.key)) and padded[3] in ranks:
-        return cut(map(padded.span, (1, 3, 4)))
-    if (parted := _PARTED_BY_A_DIGIT.fullmatch(word.key)) and _read_well(
-        parts := cut(parted.spans("word")), ranks
-    ):
-        return parts
-    letters = word.key.rstrip("0123456789")
-    is_run = len(letters) >= _SHORTEST_RUN_ON and letters.replace("'", "").isalpha()
-    if not is_run or letters in english_words():
-        return [word]
-    parts = cut(_cheapest_cuts(letters, ranks))
-    return parts + cut([(len(letters), len(word.key))]) if _read_well(parts, ranks) else [word]
-
-
-def _read_well(parts: list[Word], ranks: Mapping[str, int]) -> bool:
-    """The longer a run, the less likely it is to fall into known words by chance."""
-    letters = sum(len(part.key) for part in parts)
-    if letters < _WITH_RARE_WORDS:
-        return all(ranks.get(part.key, _COMMON_RANK) < _COMMON_RANK for part in parts)
-    unknown = sum(len(part.key) for part in parts if part.key not in ranks)
-    return unknown <= (letters // 2 if letters >= _WITH_UNKNOWN_WORDS else 0)
-
-
-def _cheapest_cuts(letters: str, ranks: Mapping[str, int]) -> list[tuple[int, int]]:
-    """Viterbi over Zipf's law: a known word costs the log of its rank, any other far more."""
-    best = [(0.0, 0)]
-    # Each cost less that of as many unknown letters. An unknown word starts best at the least.
-    savings = [0.0]
-    for end in range(1, len(letters) + 1):
-        first = max(0, end - _LONGEST_WORD)
-        start = savings.index(min(savings[first:]), first)
-        cheapest = best[start][0] + (_UNKNOWN_WORD + _UNKNOWN_LETTER * (end - start)), start
-        for start in range(first, end if letters[end - 1] in "aiur" else end - 1):
-            if (word := letters[start:end]) in ranks:
-                known = best[start][0] + (_KNOWN_WORD + math.log(1 + ranks[word])), start
-                if known < cheapest:
-                    cheapest = known
-        best.append(cheapest)
-        savings.append(cheapest[0] - _UNKNOWN_LETTER * end)
-    cuts = []
-    end = len(letters)
-    while end:
-        cuts.append((best[end][1], end))
-        end = best[end][1]
-    return cuts[::-1]
