@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import regex
 
+PARTICLES = "啊呀啦哈呢吧嘛哦嗯"  # they add a tone and no meaning, so they can serve as signs
 _HINT = re.compile(
     r"""[\])}>"”」』》〉】〕）:~] ?[\[({<"“「『《〈【〔（:~]"""
     r"|([-/\\_.~:=+|;]) ?[a-zA-Z'’,]{1,16} ?\1"
+    rf"|([{PARTICLES}])[^{PARTICLES}]{{1,4}}\2"
 )
 _SCAFFOLDED = regex.compile(
     r"""(?V1x)
@@ -19,7 +21,8 @@ _SCAFFOLDED = regex.compile(
           (?<sign> [\p{Pe}\p{Pf}>":~] ) ){2,}
     | (?<! [a-zA-Z0-9] ) PIECE \ ? (?<sign> [\-/\\_.~:=+|;] )
       (?: \ ? PIECE \ ? (?<sign> \g<sign> ) (?= \ ? [a-zA-Z] ) )+ \ ? PIECE
-    """.replace("PIECE", "(?<piece> [a-zA-Z] [a-zA-Z'’,]{0,15}+ )")
+    | (?<sign> [PARTICLES] ) (?: [\p{Han}0-9--[PARTICLES]]{1,4}+ (?<sign> \g<sign> ) ){2,}
+    """.replace("PIECE", "(?<piece> [a-zA-Z] [a-zA-Z'’,]{0,15}+ )").replace("PARTICLES", PARTICLES)
 )
 _FEWEST_SQUARE = 3
 

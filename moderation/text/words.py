@@ -15,7 +15,7 @@ from anyascii import anyascii
 
 from moderation.text.literals import Literal, LiteralKind, find_literals
 from moderation.text.run_on import cheapest_cuts, cuts_at_wide_gaps, cuts_of
-from moderation.text.scaffolding import Scaffolded, scaffolded
+from moderation.text.scaffolding import PARTICLES, Scaffolded, scaffolded
 from moderation.text.spelling import leet_readings, undo_leet
 
 # "u r a" is three words; a longer run of single letters is a word even if we do not know it.
@@ -110,7 +110,7 @@ def _past_scaffolding(
 
 def _is_bare(sign: Word) -> bool:
     """It is no part of a word or of an address."""
-    return sign.key in ("[", "]") or not (sign.literal or any(map(str.isalnum, sign.key)))
+    return sign.key in f"[]{PARTICLES}" or not (sign.literal or any(map(str.isalnum, sign.key)))
 
 
 def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Iterator[Word]:

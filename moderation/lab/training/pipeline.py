@@ -21,6 +21,7 @@ from moderation.lab.training.data.dictionary import chinese_words
 from moderation.lab.training.data.distil import in_doubt, new_texts, taught, words_of
 from moderation.lab.training.data.examples import Example, draw, kept_for_good
 from moderation.lab.training.data.material import Lexicon
+from moderation.lab.training.data.surroundings import surrounded
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.hardware import fed, side_by_side
 from moderation.lab.training.networks.average import move_towards
@@ -35,7 +36,6 @@ from moderation.lab.training.networks.teacher import (
 from moderation.lab.training.recipe import Recipe, Teacher
 from moderation.lab.training.stages.fit import batched
 from moderation.lab.training.stages.inherit import InheritedSetup
-from moderation.lab.training.stages.lessons import surrounded
 from moderation.lab.training.stages.opinions import opinions_of
 from moderation.lab.training.stages.provenance import provenance
 from moderation.lab.training.stages.restorers import (

@@ -1,7 +1,7 @@
 """What each network is shown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from random import Random
 
 import numpy as np
@@ -12,11 +12,10 @@ from moderation.detect.classify.second_opinion import to_pieces
 from moderation.detect.restore.readings import DELETE, JOIN, KEEP, Readings
 from moderation.detect.restore.relations import RELATIONS, Relation
 from moderation.detect.restore.restorer import Restorer
-from moderation.detect.windows import WINDOW_WORDS
 from moderation.domain.verdicts import Language
 from moderation.lab.training.data.disguise import Disguised, Disguiser
-from moderation.lab.training.data.examples import Example, as_text, targets_of, words_in
-from moderation.lab.training.data.material import Lexicon, decoration
+from moderation.lab.training.data.examples import Example, as_text, targets_of
+from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.hardware import Arrays
 from moderation.lab.training.networks import losses
 from moderation.lab.training.networks.pretrained import padded
@@ -24,8 +23,6 @@ from moderation.lab.training.stages.fit import Lesson, most_pieces
 from moderation.text.words import is_han
 
 Examples = Sequence[Example]
-_SURROUNDED = 0.06
-_DECORATED = 0.12
 _FALSE_MARKS = 0.003
 _MISSED_BUT_MARKED = 0.4
 _ATTACKED = 0.25  # the share of harmful rows that are disguised several times over
@@ -169,26 +166,3 @@ def _half_restored(text: Disguised, rng: Random) -> tuple[list[str], list[bool]]
             marks.append(after_filler or rng.random() < _MISSED_BUT_MARKED)
         after_filler = meant == ""
     return keys, marks
-
-
-def surrounded(examples: Sequence[Example], rng: Random) -> list[Example]:
-    """Put harmless words, mentions, emoticons or hashtags around some examples, to no effect."""
-    padding: dict[Language, list[Example]] = {language: [] for language in Language}
-    for example in examples:
-        if example.harmless and len(example.words) < WINDOW_WORDS // 3:
-            padding[example.language].append(example)
-
-    def surround(example: Example) -> Example:
-        others = padding[example.language]
-        if rng.random() < _DECORATED:
-            before, after = map(words_in, decoration(example.language is Language.CHINESE, rng))
-            parts = [before, example.words, after]
-        elif others and rng.random() < _SURROUNDED:
-            parts = [each.words for each in (example, *rng.choices(others, k=rng.randint(1, 3)))]
-            rng.shuffle(parts)
-        else:
-            return example
-        words = [word for part in parts for word in part]
-        return replace(example, words=words) if len(words) <= WINDOW_WORDS else example
-
-    return [surround(example) for example in examples]
