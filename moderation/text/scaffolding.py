@@ -24,6 +24,8 @@ _SCAFFOLDED = regex.compile(
     | (?<sign> [PARTICLES] ) (?: [\p{Han}0-9--[PARTICLES]]{1,4}+ (?<sign> \g<sign> ) ){2,}
     """.replace("PIECE", "(?<piece> [a-zA-Z] [a-zA-Z'’,]{0,15}+ )").replace("PARTICLES", PARTICLES)
 )
+# Quotation marks tell the classifiers of a report, but with nothing outside them there is none.
+_WRAPPED = re.compile(r"""(["“„«「『(（])[^"“”«»「」『』()（）]{2,400}(["”“»」』)）])\W{0,8}""")
 _FEWEST_SQUARE = 3
 
 
@@ -35,9 +37,11 @@ class Scaffolded(NamedTuple):
 
 
 def scaffolded(text: str) -> list[Scaffolded]:
+    whole = _WRAPPED.fullmatch(text)
+    wrapped = [Scaffolded(*whole.span(), [0, whole.start(2)], "")] if whole else []
     if not _HINT.search(text):
-        return []
-    return [
+        return wrapped
+    return wrapped + [
         Scaffolded(*run.span(), run.starts("sign"), "".join(run.captures("piece")).lower())
         for run in _SCAFFOLDED.finditer(text)
         if not _are_emoticons(run)

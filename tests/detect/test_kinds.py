@@ -29,6 +29,7 @@ HARMFUL = {
     ],
     "signs between all words": ["i/will/find/you/and/kill/you", "you7are7a7stupid7clown"],
     "a particle between all words": ["你啊就是啊个啊废啊物", "加啦微信啦看啦裸啦聊"],
+    "quotation marks and no report": ['"nobody likes you, loser"', "“你就是个废物”"],
     "a word in several pieces": ["you id.i.ot", "dumb b_it_ch", "what a (mo)(ron)"],
     "a sentence with no spaces": ["Nobodywantsaworthlessmoronlikeyouhere"],
     "two languages": ["thanks all 那个脑残赶紧滚", "今天天气不错 you stupid asshole"],
