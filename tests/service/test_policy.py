@@ -82,7 +82,7 @@ def test_a_denied_phrase_is_found_through_disguises_as_whole_words(moderator, ph
 
 
 def test_an_allowed_phrase_is_not_held_against_a_post_but_the_rest_is(moderator):
-    texts = ["we played Stupid Idiot all night", "we played Stupid Idiot, you worthless moron"]
+    texts = ["who wants to play Stupid Idiot", "we played Stupid Idiot, you worthless moron"]
     assert all(verdict.flagged for verdict in moderator.check(texts))
     policy = Policy(allowed_phrases=["stupid idiot"], denied_phrases=["idiot"])
     verdicts = moderator.under(policy).check(texts)
