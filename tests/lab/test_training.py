@@ -84,13 +84,17 @@ def write_inputs():
     Path("font.ttf").write_bytes(ImageFont.load_default(12).font_bytes)
     rows = [{"text": f"you {word} wibble", "harmful": 1} for word in ("big", "old", "utter")]
     Path("ours.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    write_pretrained("bert")
+
+
+def write_pretrained(folder):
     letters = [*string.ascii_lowercase, *(f"##{letter}" for letter in string.ascii_lowercase)]
     Path("pieces.txt").write_text(
         "\n".join(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters])
     )
-    BertTokenizerFast("pieces.txt").save_pretrained("bert")
+    BertTokenizerFast("pieces.txt").save_pretrained(folder)
     sizes = {"hidden_size": 24, "intermediate_size": 24, "num_hidden_layers": 1, "num_labels": 6}
-    BertForSequenceClassification(BertConfig(vocab_size=57, **sizes)).save_pretrained("bert")
+    BertForSequenceClassification(BertConfig(vocab_size=57, **sizes)).save_pretrained(folder)
 
 
 def test_the_command_trains_a_bundle_that_has_learnt_something():
@@ -119,12 +123,16 @@ def test_training_goes_on_from_a_bundle_and_adds_a_category():
         for thing in ("crown", "race", "island", "ship", "castle", "ring")
     ]
     Path("ours.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    write_pretrained("bert")
+    teacher = {"model": "bert", "languages": ["en"], "learning_rate": 1e-3, "rows": 200}
+    teacher |= {"fixed_layers": 1, "weight": 0.1}
     changes = {
         "restorer_rows": 200,
         "classifier_rows": 12_000,
         "classifier_learning_rate": 3e-3,
         "least_weight": 200,
         "new_texts": {"zh": 20, "en": 20},
+        "teachers": [teacher],
         "second_opinions": {"zh": {"rows": 20}, "en": {"rows": 0}},
         "categories": {"spoiler": {"title": {"en": "spoiler", "zh": "剧透"}, "gravity": 0.1}},
         "sources": {"ours": {"weight": 500, "trust": 1}},
@@ -152,6 +160,9 @@ def test_training_goes_on_from_a_bundle_and_adds_a_category():
     assert record.teachers == [parent.version]
     assert record.data["ours.jsonl"] == hashlib.sha256(Path("ours.jsonl").read_bytes()).hexdigest()
     assert record.recipe["classifier_rows"] == 12_000
+    asked = ~np.isnan(np.load("out.work/teacher-0-en.npy")[:, 0])
+    fast = np.load(f"out.work/{parent.version}-en.npy")[1, :, 0]
+    assert abs(fast[asked]).max() < abs(fast[~asked]).min()
     texts = ["he wins the ship", INSULT, HARMLESS]
     spoiler, insult, harmless = Moderator(Settings(model=Path("out"))).check(texts)
     assert (spoiler.flagged, spoiler.category) == (True, "spoiler")
@@ -254,6 +265,13 @@ def test_a_missing_label_is_unknown_and_not_zero():
     not_hate = known({"abuse"}, labels={"hate": False})
     assert not_hate["hate"] == 0
     assert {"harmful", "abuse"}.isdisjoint(not_hate)
+
+
+def test_a_teacher_counts_by_its_weight_and_only_where_it_was_asked():
+    rows = [plain_example("x", [np.nan])] * 2
+    opinions = [np.array([[4.0], [np.nan]]), np.array([[-2.0], [-2.0]])]
+    asked, unasked = taught(rows, opinions, weights=[0.5, 1])
+    assert (*asked.targets, *unasked.targets) == pytest.approx((0.5, 0.119), abs=1e-3)
 
 
 def test_teachers_fill_unknown_labels_and_are_drawn_towards_known_ones():

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from moderation.detect.bundle import names
 from moderation.detect.bundle.folder import Bundle
@@ -18,7 +20,7 @@ from moderation.files.records import Layout
 from moderation.files.rows import read_rows
 from moderation.lab.training.data.corpus import gather, source_name
 from moderation.lab.training.data.dictionary import chinese_words
-from moderation.lab.training.data.distil import in_doubt, new_texts, taught, words_of
+from moderation.lab.training.data.distil import in_doubt, new_texts, taught, unsettled, words_of
 from moderation.lab.training.data.examples import Example, draw, kept_for_good
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.surroundings import surrounded
@@ -76,10 +78,9 @@ class Training:
         record = provenance(self.files, self.recipe, self.parent, self.teachers)
         self._claim_folders(record)
         self.setup.write(self.out)
-        for teacher in self.recipe.teachers:
-            self.consult(teacher, self.train_teacher(teacher))
         asked = COVERED if self._bundles else ()
         side_by_side([self.train_restorer, *(partial(self.ask_bundles, each) for each in asked)])
+        side_by_side([partial(self.ask_teacher, each) for each in self.recipe.teachers])
         languages = [each for each, own in self.recipe.second_opinions.items() if own.rows]
         second_opinions = (partial(self.train_second_opinion, each) for each in languages)
         side_by_side([*second_opinions, self.train_classifier])
@@ -142,8 +143,13 @@ class Training:
 
     def train_teacher(self, teacher: Teacher) -> TeacherNetwork:
         torch.manual_seed(self.recipe.seed)
-        network = TeacherNetwork(teacher.model, self.setup.outputs)
-        examples = [e for language in teacher.languages for e in self._examples_for(language)]
+        network = TeacherNetwork(teacher.model, self.setup.outputs, teacher.fixed_layers)
+        examples = [
+            example
+            for language in teacher.languages
+            for example in self._in_doubt(self.to_label(language), language)
+            if not np.isnan(example.targets[0])
+        ]
         self.setup.fit(
             self._name(teacher),
             network,
@@ -154,10 +160,20 @@ class Training:
         )
         return network
 
-    def consult(self, teacher: Teacher, network: TeacherNetwork) -> None:
+    def ask_teacher(self, teacher: Teacher) -> None:
+        network = self.train_teacher(teacher)
+
+        def opinions(language: Language) -> NDArray[np.float32]:
+            examples = self.to_label(language)
+            if not self.parent:
+                return network.opinions(examples)
+            asked = unsettled(self._known(language, _FAST))
+            logits = np.full((len(examples), self.setup.outputs), np.nan, np.float32)
+            logits[asked] = network.opinions(list(compress(examples, asked)))
+            return logits
+
         for language in teacher.languages:
-            file = self._opinion_file(self._name(teacher), language)
-            cached(file, partial(network.opinions, self.to_label(language)))
+            cached(self._opinion_file(self._name(teacher), language), partial(opinions, language))
 
     def ask_bundles(self, language: Language) -> None:
         """The parent is a teacher too, so that what it knows is not forgotten."""
@@ -214,28 +230,37 @@ class Training:
     def _opinion_file(self, teacher: str, language: Language) -> Path:
         return self.work / f"{teacher}-{language}.npy"
 
-    def _fine_tuned(self, language: Language) -> list[str]:
-        return [self._name(each) for each in self.recipe.teachers if language in each.languages]
+    def _fine_tuned(self, language: Language) -> list[Teacher]:
+        return [each for each in self.recipe.teachers if language in each.languages]
 
     def _is_taught(self, language: Language) -> bool:
         return bool(self._bundles or self._fine_tuned(language))
 
+    def _known(self, language: Language, part: int) -> NDArray[np.float32]:
+        """What the `part` of the parent makes of the rows to label."""
+        assert self.parent
+        logits: NDArray[np.float32] = np.load(self._opinion_file(self.parent.version, language))
+        return logits[part]
+
+    def _in_doubt(self, examples: list[Example], language: Language) -> list[Example]:
+        with kept_for_good():
+            return in_doubt(examples, self._known(language, _FAST)) if self.parent else examples
+
     def _taught(self, language: Language, part: int) -> list[Example]:
         """What the `part` of a bundle learns from, once the teachers have been consulted."""
-        examples = self.to_label(language)
+        examples, teachers = self.to_label(language), self._fine_tuned(language)
         if not self._is_taught(language):
             return examples
-        bundles = [np.load(self._opinion_file(each.version, language)) for each in self._bundles]
-        opinions = [
-            np.load(self._opinion_file(each, language)) for each in self._fine_tuned(language)
+        opinions = [np.load(self._opinion_file(self._name(each), language)) for each in teachers]
+        opinions += [
+            np.load(self._opinion_file(each.version, language))[_WHOLE] for each in self._bundles
         ]
-        opinions += [each[_WHOLE] for each in bundles]
+        weights = [each.weight for each in teachers] + [1] * len(self._bundles)
+        if part == _WHOLE:
+            examples = self._in_doubt(examples, language)
+        known = self._known(language, part) if self.parent else None
         with kept_for_good():
-            if not self.parent:
-                return taught(examples, opinions)
-            if part == _WHOLE:
-                examples = in_doubt(examples, bundles[0][_FAST])
-            return taught(examples, opinions, bundles[0][part])
+            return taught(examples, opinions, known, weights)
 
     def _drawn(self, examples: Sequence[Example], rows: int) -> list[Example]:
         rng = self.setup.rng()

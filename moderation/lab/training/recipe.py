@@ -42,6 +42,8 @@ class Teacher(BaseModel, frozen=True, extra="forbid"):
     languages: list[Language] = Field(min_length=1)
     learning_rate: PositiveFloat
     rows: PositiveInt
+    fixed_layers: NonNegativeInt = 0
+    weight: PositiveFloat = 1
 
 
 class Pruning(BaseModel, frozen=True, extra="forbid"):

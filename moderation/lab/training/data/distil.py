@@ -62,6 +62,7 @@ def taught(
     examples: Sequence[Example],
     opinions: Sequence[NDArray[np.float32]],
     known: NDArray[np.float32] | None = None,
+    weights: Sequence[float] | None = None,
 ) -> list[Example]:
     """The examples with the teachers' mean logits, drawn towards the labels that they have.
 
@@ -69,7 +70,8 @@ def taught(
     A row weighs more the further it is from the logits that the learner has `known`, or else from
     the teachers'.
     """
-    teachers = np.ma.masked_invalid(opinions).mean(0).filled(np.nan).clip(-_SUREST, _SUREST)
+    mean = np.ma.average(np.ma.masked_invalid(opinions), 0, weights)
+    teachers = mean.filled(np.nan).clip(-_SUREST, _SUREST)
     labelled = np.array([example.labelled for example in examples])
     chat = np.array([example.source.chat for example in examples]) & ~labelled
     labels = logit(targets_of(examples)).clip(-_SUREST, _SUREST)
@@ -97,6 +99,11 @@ def in_doubt(examples: Sequence[Example], fast: NDArray[np.float32]) -> list[Exa
         example if example.harmful else replace(example, weight=example.weight * chance)
         for example, chance in zip(examples, chances, strict=True)
     ]
+
+
+def unsettled(fast: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """The rows that are worth a slow teacher's time, by the fast network's logits."""
+    return abs(fast[:, 0]) < -_DISMISSED
 
 
 def with_word(words: list[Word], new: list[Word], lexicon: Lexicon, rng: Random) -> list[Word]:

@@ -15,7 +15,7 @@ from moderation.lab.training.data.corpus import Sources
 from moderation.lab.training.data.examples import Example, as_text, targets_of
 from moderation.lab.training.hardware import AT_ONCE, Arrays, device, infer
 from moderation.lab.training.networks import losses
-from moderation.lab.training.networks.pretrained import MOST_PIECES
+from moderation.lab.training.networks.pretrained import MOST_PIECES, NO_DROPOUT
 from moderation.lab.training.stages.fit import Lesson, most_pieces
 from moderation.text.words import is_han
 
@@ -24,14 +24,19 @@ DETOXIFY = ("harmful", "severe", "profanity", "threat", "abuse", "hate")
 
 
 class TeacherNetwork(nn.Module):
-    def __init__(self, name: str, outputs: int) -> None:
+    def __init__(self, name: str, outputs: int, fixed_layers: int = 0) -> None:
         super().__init__()
         self.tokenizer = AutoTokenizer.from_pretrained(name)
+        # A run that fixes layers is a short one on a CPU, where dropout takes a quarter of a step.
+        changes = NO_DROPOUT if fixed_layers else {}
         self.model = AutoModelForSequenceClassification.from_pretrained(
-            name, num_labels=outputs, ignore_mismatched_sizes=True
+            name, num_labels=outputs, ignore_mismatched_sizes=True, **changes
         )
         # Words that the corpus lacks must stay where they are among those that it holds.
         self.model.get_input_embeddings().requires_grad_(False)
+        if fixed_layers:
+            self.model.base_model.embeddings.requires_grad_(False)
+            self.model.base_model.encoder.layer[:fixed_layers].requires_grad_(False)
 
     def forward(self, pieces: Tensor, present: Tensor) -> Tensor:
         logits: Tensor = self.model(input_ids=pieces, attention_mask=present).logits
@@ -47,7 +52,8 @@ class TeacherNetwork(nn.Module):
         return Lesson(show, losses.teacher)
 
     def opinions(self, examples: Sequence[Example]) -> NDArray[np.float32]:
-        return self.label([as_text(example.words) for example in examples])
+        texts = [as_text(example.words) for example in examples]
+        return self.label(texts) if texts else np.empty((0, self.model.num_labels), np.float32)
 
     def label(self, texts: Sequence[str]) -> NDArray[np.float32]:
         batches = list(by_length([len(text) + 4 for text in texts], AT_ONCE[device().type]))
