@@ -16,7 +16,7 @@ from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
 from moderation.domain.attachments import Attachment, Location
-from moderation.domain.chat_text import SLACK_WRITTEN, one_text, slack_text
+from moderation.domain.chat_text import SLACK_WRITTEN, one_text, slack_mentions, slack_text
 from moderation.domain.errors import ForbiddenError
 from moderation.domain.pictures import MAX_PICTURE_BYTES
 from moderation.domain.platforms import (
@@ -44,7 +44,6 @@ _SCOPES = {
     ),
     "admin_token": ("chat:write",),
 }
-_MENTION = re.compile(r"<[@!](\w++)")
 _FILES = "https://files.slack.com/"
 _SNIPPET_SECONDS = 1
 _READABLE = {"image/png", "image/jpeg", "image/webp", "image/gif"}
@@ -211,7 +210,7 @@ class Slack(Adapter[SlackOptions]):
             author_name=profile.get("display_name") or profile.get("real_name"),
             by_admin=bool(user.get("is_admin") or user.get("is_owner")),
             sent_at=moment(edited or sent["ts"]),
-            mentions=len(set(_MENTION.findall(sent.get("text") or ""))),
+            mentions=slack_mentions(sent),
             has_attachment=bool(sent.get("files")),
             pictures=list(_pictures(sent)),
             stamp=float(edited or 0),

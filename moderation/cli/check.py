@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from moderation.cli.file_options import Encoding, Format, TextColumn
+from moderation.domain.attachments import Attachment
 from moderation.domain.errors import InputError
 from moderation.domain.pictures import MAX_PICTURE_BYTES
 from moderation.domain.posts import Submission, storable
@@ -103,6 +104,9 @@ def _as_post(
         channel=channel or storable(said.get("channel", "")),
         author=storable(said.get("author", "")) or author,
         sent_at=sent_at,
+        mentions=record.mentions,
+        # Each has its own key, or an album would count as a flood of one text.
+        attachments=(Attachment.not_fetched(record.place),) if record.has_attachment else None,
     )
 
 

@@ -24,6 +24,7 @@ _SLACK_TEXTS = {
 }
 _SLACK_FILE_TEXTS = {"title", "name", "preview", "plain_text"}
 _SLACK_MENTION = re.compile(r"<[@#!][^<>]*+>")
+_SLACK_PING = re.compile(r"<[@!](\w++)")
 _SLACK_LINK = re.compile(r"<([^<>|]*+)(?:\|([^<>]*+))?>")
 
 
@@ -85,6 +86,10 @@ def slack_text(sent: dict[str, Any]) -> str:
     return one_text(
         unescape(_SLACK_LINK.sub(_slack_link, _SLACK_MENTION.sub("", text))) for text in texts
     )
+
+
+def slack_mentions(sent: dict[str, Any]) -> int:
+    return len(set(_SLACK_PING.findall(sent.get("text") or "")))
 
 
 def _slack_link(found: re.Match[str]) -> str:

@@ -3,9 +3,15 @@
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
-from moderation.domain.chat_text import SLACK_WRITTEN, one_text, slack_text, texts_in
+from moderation.domain.chat_text import (
+    SLACK_WRITTEN,
+    one_text,
+    slack_mentions,
+    slack_text,
+    texts_in,
+)
 
 _SLACK_TIME = re.compile(r"\d{10}\.\d{6}")
 _TELEGRAM_MARKS = {"from_id", "actor_id", "text_entities"}
@@ -24,7 +30,13 @@ class ChatMessage(TypedDict):
     text: str  # empty for a picture or a sticker
 
 
-_Reader = Callable[[dict[str, Any], str], ChatMessage | None]
+class Exported(NamedTuple):
+    values: ChatMessage
+    mentions: int
+    has_attachment: bool
+
+
+_Reader = Callable[[dict[str, Any], str], Exported | None]
 
 
 def reader_of(item: dict[str, Any]) -> _Reader | None:
@@ -42,31 +54,37 @@ def reader_of(item: dict[str, Any]) -> _Reader | None:
     return None
 
 
-def _telegram(sent: dict[str, Any], channel: str) -> ChatMessage | None:
+def _telegram(sent: dict[str, Any], channel: str) -> Exported | None:
     if sent["type"] != "message":
         return None
     buttons = (button for row in sent.get("inline_bot_buttons", ()) for button in row)
     links = [button["data"] for button in buttons if button["type"] == "url"]
+    is_sticker = sent.get("media_type") == "sticker"
+    skipped = {"text_entities", "reactions", *["file_name"] * is_sticker}
     # Older exports have only the local time of whoever made them.
     seconds = sent.get("date_unixtime")
-    return ChatMessage(
+    message = ChatMessage(
         id=str(sent["id"]),
         channel=channel,
-        author=str(sent.get("from_id", "")),
+        # As the Bot API gives them, so that a policy names the same authors.
+        author=str(sent.get("from_id", "")).removeprefix("user").replace("channel", "-100"),
         author_name=str(sent.get("from") or ""),
         sent_at=_time(seconds) if seconds else str(sent["date"]),
-        text=one_text([*texts_in(sent, _TELEGRAM_TEXTS, {"text_entities", "reactions"}), *links]),
+        text=one_text([*texts_in(sent, _TELEGRAM_TEXTS, skipped), *links]),
     )
+    kinds = [each["type"] for each in sent.get("text_entities", ())]
+    has_file = not is_sticker and ("photo" in sent or "file" in sent)
+    return Exported(message, kinds.count("mention") + kinds.count("mention_name"), has_file)
 
 
-def _discord(sent: dict[str, Any], channel: str) -> ChatMessage | None:
+def _discord(sent: dict[str, Any], channel: str) -> Exported | None:
     if sent["type"] not in _DISCORD_WRITTEN:
         return None
     author, parts = sent["author"], ["content", "attachments", "components", "forwardedMessage"]
     # Under a person's message an embed is Discord's preview of a link, in someone else's words.
     parts += ["embeds"] if author.get("isBot") else []
     texts = texts_in({part: sent.get(part) for part in parts}, _DISCORD_TEXTS, _DISCORD_PICTURES)
-    return ChatMessage(
+    message = ChatMessage(
         id=str(sent["id"]),
         channel=channel,
         author=str(author["id"]),
@@ -74,14 +92,15 @@ def _discord(sent: dict[str, Any], channel: str) -> ChatMessage | None:
         sent_at=str(sent["timestamp"]),
         text=one_text(texts),
     )
+    return Exported(message, len(sent.get("mentions") or ()), bool(sent.get("attachments")))
 
 
-def _slack(sent: dict[str, Any], channel: str) -> ChatMessage | None:
+def _slack(sent: dict[str, Any], channel: str) -> Exported | None:
     if sent.get("subtype") not in SLACK_WRITTEN:
         return None
     profile = sent.get("user_profile") or {}
     name = profile.get("display_name") or profile.get("real_name") or sent.get("username")
-    return ChatMessage(
+    message = ChatMessage(
         id=str(sent["ts"]),
         channel=channel,
         author=str(sent.get("user") or sent.get("bot_id") or ""),
@@ -89,6 +108,7 @@ def _slack(sent: dict[str, Any], channel: str) -> ChatMessage | None:
         sent_at=_time(sent["ts"]),
         text=slack_text(sent),
     )
+    return Exported(message, slack_mentions(sent), bool(sent.get("files")))
 
 
 def _time(seconds: str) -> str:

@@ -47,6 +47,8 @@ class Record(NamedTuple):
     place: str  # for an error's message, as "line 3"
     values: Mapping[str, Any]  # by column
     from_chat: bool = False  # then the values are a `ChatMessage`
+    mentions: int = 0
+    has_attachment: bool = False
 
 
 def suffix_of(path: Path) -> str:
@@ -87,7 +89,7 @@ def _records(path: Path, suffix: str, layout: Layout) -> Iterator[Record]:
             members = {Path(name): partial(archive.open, name) for name in archive.namelist()}
             yield from _exports(members, "", layout)
     elif suffix == ".xlsx":
-        yield from _table(tables.sheet_rows(path, layout.text_column), layout)
+        yield from _table(tables.sheet_rows(path, layout.text_column), layout, is_sheet=True)
     else:
         with _open(path, layout.encoding) as stream:
             yield from _text(stream, suffix, _slack_channel(path.absolute()), layout)
@@ -104,11 +106,16 @@ def _open(path: Path, encoding: str) -> TextIO:
 def _exports(
     files: Mapping[Path, Callable[[], IO[Any]]], folder: str, layout: Layout
 ) -> Iterator[Record]:
-    """Slack's has a file for each channel and day. The others keep only media in folders."""
-    named = [name for name in files if name.suffix == ".json" and not name.name.startswith(".")]
-    top = min((len(name.parts) for name in named), default=0)
-    days = [name for name in named if _SLACK_DAY.fullmatch(name.name)]
-    if not (chosen := days or [name for name in named if len(name.parts) == top]):
+    """Slack's has a file for each channel and day. The others' folders of media are left out."""
+    telegrams = {name.parent for name in files if name.name == "result.json"}
+    named = [
+        name
+        for name in files
+        if name.suffix.lower() == ".json"
+        and not any(part.startswith(".") or part.endswith("_Files") for part in name.parts)
+        and (name.name == "result.json" or telegrams.isdisjoint(name.parent.parents))
+    ]
+    if not (chosen := [name for name in named if _SLACK_DAY.fullmatch(name.name)] or named):
         raise InputError(f"it holds no .json file: {_AS_JSON}")
     for name in sorted(chosen):
         with io.TextIOWrapper(files[name](), layout.encoding, newline="") as stream:
@@ -182,9 +189,9 @@ def _document(chunks: Iterable[str], channel: str, layout: Layout) -> Iterator[R
             except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
                 raise InputError(f"{place}: it is no message as its platform exports one") from None
             if message:
-                yield Record(place, message, from_chat=True)
+                yield Record(place, message.values, True, message.mentions, message.has_attachment)
 
 
-def _table(rows: tables.Rows, layout: Layout) -> Iterator[Record]:
-    for number, values in tables.by_column(rows, layout.text_column):
+def _table(rows: tables.Rows, layout: Layout, is_sheet: bool = False) -> Iterator[Record]:
+    for number, values in tables.by_column(rows, layout.text_column, is_sheet=is_sheet):
         yield Record(f"line {number}", values)

@@ -14,19 +14,20 @@ from moderation.domain.errors import InputError
 from moderation.domain.verdicts import Verdict
 from moderation.files.records import JSON_SUFFIXES
 from moderation.files.rows import LABEL_PREFIX, Row
+from moderation.new_file import new_file
 from moderation.text.cells import escape_formula
 
 Results = Iterable[tuple[Mapping[str, Any], Verdict]]
 
 
 def write_results(path: Path, results: Results) -> None:
-    with _new_file(path) as (stream, as_csv):
+    with _opened(path) as (stream, as_csv):
         (_as_csv if as_csv else _as_json)(stream, results)
 
 
 def write_rows(path: Path, rows: Sequence[Row]) -> None:
     """As `read_rows` reads them."""
-    with _new_file(path) as (stream, as_csv):
+    with _opened(path) as (stream, as_csv):
         if not as_csv:
             stream.writelines(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows)
             return
@@ -41,23 +42,18 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
 
 
 @contextmanager
-def _new_file(path: Path) -> Iterator[tuple[TextIO, bool]]:
-    """Yields it with whether it is CSV. It appears only once it is whole."""
-    suffix, part = path.suffix.lower(), path.with_name(f"{path.name}.part")
+def _opened(path: Path) -> Iterator[tuple[TextIO, bool]]:
+    """Yields it with whether it is CSV."""
+    suffix = path.suffix.lower()
     if suffix not in (".csv", *JSON_SUFFIXES):
         raise InputError("--out takes a file whose name ends in .csv or .jsonl")
-    if path.exists():
-        raise InputError(f"{path} exists: delete it, or name another file")
     # Without the byte order mark Excel garbles Chinese.
     encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"
-    try:
-        with part.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
-            yield stream, suffix == ".csv"
-        part.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    finally:
-        part.unlink(missing_ok=True)
+    with (
+        new_file(path) as draft,
+        draft.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream,
+    ):
+        yield stream, suffix == ".csv"
 
 
 def _as_json(stream: TextIO, results: Results) -> None:

@@ -22,14 +22,17 @@ def plain(name: str) -> str:
     return name.strip().lower()
 
 
-def by_column(rows: Rows, text_column: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def by_column(
+    rows: Rows, text_column: str, *, is_sheet: bool
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A cell beyond the header is a note in a sheet, but elsewhere the rest of a text."""
     filled = ((number, cells) for number, cells in rows if _width(cells))
     header = _header(filled, text_column)
     names = [name.strip() or f"column {place}" for place, name in enumerate(header, start=1)]
     if twice := [name for name in names if list(map(plain, names)).count(plain(name)) > 1]:
         raise InputError(f"two columns are named {twice[0]!r}")
     for number, cells in filled:
-        if _width(cells) > len(names):
+        if _width(cells) > len(names) and not is_sheet:
             raise InputError(
                 f"line {number}: it has more cells than the header's {len(names)}; "
                 "a text that holds the separator needs quotation marks"
@@ -57,9 +60,15 @@ def sheet_rows(path: Path, text_column: str) -> Rows:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
-    # It warns of styles and extensions, which hold no rows.
-    with warnings.catch_warnings(action="ignore"):
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+    content = io.BytesIO(path.read_bytes())
+    try:
+        # It warns of styles and extensions, which hold no rows.
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+    except (TypeError, ValueError):
+        raise InputError(
+            "its styles or settings cannot be read: save it again, or as .csv"
+        ) from None
     with closing(book):
 
         def rows(sheet: Any) -> Iterator[list[str]]:

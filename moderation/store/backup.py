@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from moderation.domain.errors import ConflictError, InputError
+from moderation.new_file import new_file
 from moderation.settings import Settings
 from moderation.store import erasure
 from moderation.store.database import Database, Opening
@@ -20,12 +21,9 @@ _ROWS_AT_ONCE = 1_000
 
 
 def back_up(database: Database, path: Path) -> int:
-    """Returns the number of posts. The file appears only once it is whole."""
-    if path.exists():
-        raise InputError(f"{path} exists: name a new file")
+    """Returns the number of posts."""
     try:
-        with TemporaryDirectory(dir=path.parent) as folder:
-            part = Path(folder, "backup.db")
+        with new_file(path) as part:
             if database.file:
                 copy_file(database.file, part)
             else:
@@ -37,9 +35,8 @@ def back_up(database: Database, path: Path) -> int:
                     count = _count_posts(db)
                 if behind:
                     copy.rewrite()
-            part.rename(path)
-    except (OSError, sqlite3.Error) as error:
-        raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: {error}") from None
     return count
 
 

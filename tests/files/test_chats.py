@@ -56,12 +56,12 @@ def test_telegrams_export_of_a_chat_or_of_an_account(indent):
     texts = ["click here\nhttps://bet.example", "Who?\nyou", ""]
     save("one/result.json", chat, indent=indent)
     save("one/files/attached.json", {"not": "a chat"})
-    wanted = [("Lobby", "user7", text) for text in texts]
+    wanted = [("Lobby", "7", text) for text in texts]
     assert messages("one/result.json") == messages("one") == wanted
     unnamed = {"type": "saved_messages", "messages": sent}
     account = {"contacts": {"list": [{"first_name": "Bo"}]}, "chats": {"list": [chat, unnamed]}}
     save("all.json", account, indent=indent)
-    assert messages("all.json") == wanted + [("", "user7", text) for text in texts]
+    assert messages("all.json") == wanted + [("", "7", text) for text in texts]
 
 
 def test_discords_export_leaves_out_notices_and_link_previews():
@@ -75,6 +75,13 @@ def test_discords_export_leaves_out_notices_and_link_previews():
     save("chat.json", {"guild": {"name": "G"}, "channel": {"name": "lobby"}, "messages": sent})
     texts = ["see https://news.example", "A headline\nOdds\n5 to 1", "passed on"]
     assert messages("chat.json") == [("lobby", "7", text) for text in texts]
+
+
+def test_a_folder_of_exports_is_read_at_every_depth_but_not_its_media():
+    for name in ("lobby", "Text Channels/general"):
+        save(f"all/{name}.json", {"channel": {"name": name}, "messages": [discord("hi")]})
+    save("all/lobby.json_Files/attached.json", {"not": "a chat"})
+    assert [channel for channel, _, _ in messages("all")] == ["Text Channels/general", "lobby"]
 
 
 def test_slacks_export_as_a_zip_a_folder_or_one_day():
@@ -114,8 +121,8 @@ def test_check_ends_a_chat_with_a_summary(run):
 
     lines = list(map(json.loads, run("check", "--json", "--file", "result.json").splitlines()))
     assert [(line["id"], line["author"], line["action"] == "allow") for line in lines[:2]] == [
-        ("0", "user7", True),
-        ("1", "user7", False),
+        ("0", "7", True),
+        ("1", "7", False),
     ]
     assert "Summary" in run("check", "--file", "result.json", "--out", "out.csv")
     rows = list(csv.DictReader(Path("out.csv").read_text("utf-8-sig").splitlines()))
@@ -137,6 +144,19 @@ def test_check_sees_how_a_chats_authors_behaved(run):
     assert not Path("home").exists()
     save("result.json", [telegram(1, HARMLESS, date="noon", date_unixtime=None)])
     assert "ISO 8601" in run("check", "--file", "result.json", status=2)
+
+
+def test_a_chats_pictures_mentions_and_authors_count_as_in_the_service(run):
+    rule = "rules.files = { has_attachment = true }"
+    Path("moderation.toml").write_text(f"[policy]\nexempt_authors = [9]\n{rule}")
+    sent = [discord("", attachments=[{"fileName": "image.png"}]) for _ in range(6)]
+    sent += [telegram(1, "", media_type="sticker", file_name="sticker.webp", from_id="user8")]
+    sent += [slack(" ".join(f"<@U{n}>" for n in range(15)) + " hello")]
+    sent += [telegram(2, INSULT, from_id="user9")]
+    save("chat.json", sent)
+    *found, exempt = map(json.loads, run("check", "--json", "--file", "chat.json").splitlines())
+    assert [each["rules"] for each in found] == [["files"]] * 6 + [["mentions"]]
+    assert exempt["action"] == "allow"
 
 
 def test_check_leaves_the_services_database_alone(run, monkeypatch):

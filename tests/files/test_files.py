@@ -11,6 +11,7 @@ from moderation.domain.errors import InputError
 from moderation.files.records import Layout
 from moderation.files.results import write_results
 from moderation.files.rows import Row, read_posts, read_rows
+from moderation.new_file import new_file
 
 ROWS = [
     Row(text='a, "b"; c', harmful=True, labels={"spam": True}),
@@ -147,3 +148,19 @@ def test_results_stand_beside_the_inputs_columns(moderator):
     assert (line["Text"], line["verdict"]["action"]) == ("=1+1", "allow")
     with pytest.raises(InputError, match="exists"):
         write_results(Path("in.csv"), results)
+
+
+def test_a_file_that_appears_meanwhile_is_not_overwritten():
+    path = Path("out.csv")
+    with pytest.raises(InputError, match="exists"), new_file(path) as draft:  # noqa: PT012
+        draft.write_text("ours")
+        path.write_text("theirs")
+    assert [each.read_text() for each in Path().iterdir() if each.name != "home"] == ["theirs"]
+
+
+def test_a_note_beside_a_sheets_table_is_left_out():
+    book = openpyxl.Workbook()
+    book.active.append(["text"])
+    book.active.append(["hello", None, "ask Ann"])
+    book.save("a.xlsx")
+    assert [row.text for row in read_rows(Path("a.xlsx"))] == ["hello"]
