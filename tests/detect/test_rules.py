@@ -179,11 +179,29 @@ def listed(key, name, content):
         ("a.txt", "green tea, 奶茶"),
         ("a.txt", '"green tea",\n"奶茶",\n'),
         ("a.csv", "Our list\nid;Word\n1;green tea\n2;奶茶\n"),
+        ("a.csv", "Our list,,\nBy Ann,,\nMay,,\n,,\nNo,Word,Note\n1,green tea,\n2,奶茶,cold\n"),
+        ("a.csv", "#,Word\n1,green tea\n2,奶茶\n"),
+        ("a.csv", "序号,违禁词\n1,green tea\n2,奶茶\n"),
         ("a.json", '["green tea", "奶茶"]'),
+        ("a.json", '[{"word": "green tea", "level": 1}, {"word": "奶茶", "level": 2}]'),
+        ("a.json", '{"version": 2, "language": "en", "drinks": ["green tea", "奶茶"]}'),
     ],
 )
 def test_a_list_loads_as_people_save_it(name, content):
     assert listed("phrases", name, content) == ("green tea", "奶茶")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "No,Drink\n1,green tea\n2,奶茶\n", "a.csv: name the entries' column"),
+        ("a.json", '[{"drink": "green tea"}]', "a.json: name the entries' column or key"),
+        ("a.json", '["green tea",\n"奶茶",]', "a.json: not valid JSON at line 2"),
+    ],
+)
+def test_a_list_that_could_be_misread_is_refused(name, content, cause):
+    with pytest.raises(ConfigError, match=cause):
+        listed("phrases", name, content)
 
 
 def test_other_filters_domains_are_understood_or_refused_with_their_line():

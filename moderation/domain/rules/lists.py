@@ -3,8 +3,8 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from moderation.domain.messages import Message, about
 
@@ -12,14 +12,22 @@ _COMMENT = re.compile(r"#(?![^\W\d])|#.* |//|! |!$|\[Adblock")  # but #hashtag i
 _SEPARATOR = re.compile(r"[,，;；、\t]")
 _BRACKETED = re.compile(r"[({\[]")
 _HEADER = re.compile(
-    r"(?i)(?:text|phrase|word|keyword|term|domain|host|url)s?|词语?|关键词|敏感词|屏蔽词|域名"
+    r"(?i)(?:text|phrase|word|keyword|term|domain|host|url)s?|词语?|关键[词字]|(?:敏感|屏蔽|违禁)词|域名"
 )
+_TITLE_ROWS, _NARROW_TITLE_ROWS = 3, 30
+_NO_COLUMN = Message("name the entries' column or key `word` or `domain`")
+
+_Numbered = Iterable[tuple[int, str]]  # with their lines
 
 
 def entries_in(text: str, name: str, read: Callable[[str], str]) -> tuple[str, ...]:
     """`read` raises a ValueError for an entry that it refuses, and gains the line here."""
     found = []
-    for number, entry in _numbered(text, name.lower()):
+    try:
+        entries = list(_numbered(text, name.lower()))
+    except ValueError as error:
+        raise ValueError(about(name, error.args[0])) from None
+    for number, entry in entries:
         try:
             if entry := _unquoted(entry.strip()):
                 found.append(read(entry))
@@ -29,38 +37,68 @@ def entries_in(text: str, name: str, read: Callable[[str], str]) -> tuple[str, .
     return tuple(dict.fromkeys(found))
 
 
-def _numbered(text: str, name: str) -> Iterator[tuple[int, str]]:
+def _numbered(text: str, name: str) -> _Numbered:
     if text.lstrip().startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return _in_json(json.loads(text))
+        try:
+            value = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            if name.endswith(".json"):
+                line = getattr(error, "lineno", 1)
+                raise ValueError(Message("not valid JSON at line %(line)s", line=line)) from None
+        else:
+            return ((1, entry) for entry in _in_json(value))
     lines = [
         (number, line.strip(" \r"))
         for number, line in enumerate(text.split("\n"), start=1)
-        if line.strip() and not _COMMENT.match(line.strip())
+        if line.strip() and (line.startswith(("#,", "#;", "#\t")) or not _is_comment(line))
     ]
+    entries = [(number, line) for number, line in lines if not _is_comment(line)]
     if name.endswith((".csv", ".tsv")) and len(lines) > 1:
         return _in_table(lines)
-    return ((n, entry) for n, line in lines for entry in _in_line(line, alone=len(lines) == 1))
+    alone = len(entries) == 1
+    return ((number, each) for number, line in entries for each in _in_line(line, alone=alone))
 
 
-def _in_json(value: object) -> Iterator[tuple[int, str]]:
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _in_json(each) if isinstance(each, list) else [(1, str(each))]
+def _is_comment(line: str) -> bool:
+    return _COMMENT.match(line.strip()) is not None
 
 
-def _in_table(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _in_json(value: object) -> Iterator[str]:
+    """Of an object, the keys that a header would name, or else its lists."""
+    if isinstance(value, dict):
+        named = [each for key, each in value.items() if _HEADER.fullmatch(key)]
+        held = named or [each for each in value.values() if isinstance(each, list | dict)]
+        if not held:
+            raise ValueError(_NO_COLUMN)
+        value = held
+    if isinstance(value, list):
+        yield from chain.from_iterable(map(_in_json, value))
+    elif value is not None:
+        yield str(value)
+
+
+def _in_table(lines: list[tuple[int, str]]) -> _Numbered:
     """The column that a header names, or else the first."""
     delimiter = max(",;\t", key="".join(line for _, line in lines[:10]).count)
-    rows = [(number, next(csv.reader([line], delimiter=delimiter))) for number, line in lines]
+    rows = [
+        (number, cells)
+        for number, line in lines
+        if any(cells := [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))])
+    ]
+    widths = [sum(map(bool, cells)) for _, cells in rows]
     named = (
         (place + 1, column)
-        for place, (_, cells) in enumerate(rows[:3])
+        for place, (_, cells) in enumerate(rows[:_NARROW_TITLE_ROWS])
+        # Further down, `word` may be an entry, unless its row is the first so wide.
+        if place < _TITLE_ROWS or widths[place] > max(widths[:place])
         for column, cell in enumerate(cells)
-        if _HEADER.fullmatch(cell.strip())
+        if _HEADER.fullmatch(cell)
     )
     first, column = next(named, (0, 0))
-    return ((number, cells[column]) for number, cells in rows[first:] if column < len(cells))
+    numbered = sum(len(cells[0]) < 6 and cells[0].isdigit() and any(cells[1:]) for _, cells in rows)
+    if not first and 2 * numbered >= len(rows) > 0:  # the first column only counts the rows
+        raise ValueError(_NO_COLUMN)
+    return ((n, cells[column]) for n, cells in rows[first:] if cells[column:] and cells[0] != "#")
 
 
 def _in_line(line: str, *, alone: bool) -> list[str]:
