@@ -1,13 +1,14 @@
 """`moderation init`, and where a command finds its configuration and its data."""
 
+from contextlib import closing
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from moderation.domain.errors import InputError
+from moderation.domain.errors import InputError, StoreError
 
 
 class Preset(StrEnum):
@@ -25,6 +26,7 @@ def init(
     ] = None,
 ) -> None:
     """Write a short configuration file with comments, to start from."""
+    from moderation.service.policy.toml import rewritten
     from moderation.settings import config_path, home_config
 
     path = (file or config_path() or home_config()).absolute()
@@ -38,6 +40,11 @@ def init(
             + heading
             + files(__package__).joinpath(f"presets/{preset}.toml").read_text("utf-8")
         )
+    if saved := _saved_in_the_console():
+        if preset:
+            typer.echo("The preset replaces the console's policy, which stays in its history.")
+        else:
+            text = rewritten(text, saved)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
@@ -46,6 +53,22 @@ def init(
     typer.echo(f"Wrote {path}")
     if (in_use := config_path()) is None or in_use.resolve() != path.resolve():
         typer.echo(f"To use it from here, set MODERATION_CONFIG={path}")
+
+
+def _saved_in_the_console() -> dict[str, Any]:
+    """While there is no file, only the database holds it, and a first edit would replace it."""
+    from moderation.domain.policy import Policy
+    from moderation.service.policy.live import policy_in_force
+    from moderation.settings import config_path, parse_settings
+    from moderation.store.database import Database, Opening
+
+    if (in_use := config_path()) and in_use.exists():
+        return {}
+    try:
+        with closing(Database(parse_settings("", "the defaults"), Opening.CURRENT)) as database:
+            return policy_in_force(database, Policy()).written()
+    except StoreError:
+        return {}
 
 
 def show_places() -> None:

@@ -41,8 +41,10 @@ from moderation.worker.runner import running
 _TIDY_SECONDS = 60
 
 
-def create_app(settings: Settings, database: Database, moderator: Moderator) -> FastAPI:
-    live = LivePolicy(moderator, database)
+def create_app(
+    settings: Settings, database: Database, moderator: Moderator, *, rewrites_file: bool = True
+) -> FastAPI:
+    live = LivePolicy(moderator, database, rewrites_file)
     connections = {
         name: PlatformConnection(name, settings, database) for name in settings.connections
     }

@@ -1,6 +1,7 @@
 """`init`, `--version`, and saying which configuration is in use."""
 
 import re
+from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,7 +9,11 @@ import pytest
 from fastapi.testclient import TestClient
 
 from moderation.detect.bundle.manifest import FORMAT
+from moderation.domain.policy import Policy
+from moderation.domain.saved_policy import Source
+from moderation.service.policy.live import LivePolicy
 from moderation.settings import Settings, load_settings
+from moderation.store.database import Database
 from moderation.store.migrate import schema_of
 from moderation.web.app import create_app
 from tests.support.acts import sign_in_as_admin
@@ -58,3 +63,12 @@ def test_the_version_names_the_formats(run, database):
 def test_a_misspelt_category_stops_a_command(run):
     Path("moderation.toml").write_text("[policy.thresholds]\nprofanty = { review = 0.9 }")
     assert "thresholds.profanty: no such category" in run("check", "hello", status=2)
+
+
+def test_init_starts_from_the_policy_that_the_console_has_saved(run, moderator):
+    with closing(Database(Settings())) as database:
+        own = Policy(denied_phrases=["moon bet"])
+        LivePolicy(moderator, database).replace(lambda _: (own, None), Source.CONSOLE, "ann")
+    assert "replaces" in run("init", "games.toml", "--preset", "games")
+    run("init")
+    assert load_settings().policy.denied_phrases == ("moon bet",)

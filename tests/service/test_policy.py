@@ -7,8 +7,9 @@ import pytest
 from moderation.detect.resolved import NEVER
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
+from moderation.domain.saved_policy import Source
 from moderation.service.policy.live import LivePolicy
-from moderation.settings import parse_settings
+from moderation.settings import load_settings, parse_settings
 
 OVERRIDES = """
 [policy]
@@ -109,3 +110,22 @@ def test_a_change_takes_effect_and_a_broken_file_keeps_the_last_good_policy(data
         assert cause in live.problem
     file.write_text("[policy]")
     assert (live.policy().version, live.problem) == (Policy().version, None)
+
+
+def test_the_demo_leaves_the_file_alone(database, moderator):
+    Path("moderation.toml").write_text(OVERRIDES)
+    live, practice = LivePolicy(moderator, database, rewrites_file=False), Policy(sample=0.5)
+    assert live.replace(lambda _: (practice, None), Source.CONSOLE, "ann").policy.sample == 0.5
+    assert Path("moderation.toml").read_text() == OVERRIDES
+
+
+def test_a_policy_whose_list_is_gone_is_not_written_into_the_file(database, moderator):
+    Path("words.txt").write_text("moon bet")
+    Path("moderation.toml").write_text("[policy.rules.own]\nphrases_file = 'words.txt'")
+    live = LivePolicy(moderator, database)
+    earlier = live.policy()
+    live.replace(lambda _: (Policy(), None), Source.CONSOLE, "ann")
+    Path("words.txt").unlink()
+    live.replace(lambda _: (earlier, None), Source.ROLLBACK, "ann")
+    assert LivePolicy(moderator, database).policy().version == earlier.version
+    assert not load_settings().policy.files_named

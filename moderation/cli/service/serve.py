@@ -69,7 +69,7 @@ def serve(
         moderator = Moderator(settings)
         if demo:
             fill_demo(database, moderator, settings)
-        app = create_app(settings, database, moderator)
+        app = create_app(settings, database, moderator, rewrites_file=not demo)
         _welcome(database, settings.address(""))
         run_server(app, host, port)
 

@@ -54,6 +54,8 @@ class PolicyFile:
         if self.path is None or not os.access(self.path, os.W_OK):
             return False
         try:
+            # An earlier policy may name a list that is gone, and then nothing would start.
+            with_list_files(policy.with_lists({}), self.path.parent)
             path = self.path.resolve()
             _replace(path, rewritten(read_text(path), policy.written()))
         except (OSError, ConfigError) as error:

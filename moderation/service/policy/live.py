@@ -29,8 +29,11 @@ logger = logging.getLogger(__name__)
 
 
 class LivePolicy:
-    def __init__(self, moderator: Moderator, database: Database) -> None:
+    def __init__(
+        self, moderator: Moderator, database: Database, rewrites_file: bool = True
+    ) -> None:
         self.file = PolicyFile()
+        self._rewrites_file = rewrites_file
         self.problem: str | None = None  # why the file as it stands is refused
         self.in_file: Policy | None = None
         self.vet = moderator.vet
@@ -78,7 +81,7 @@ class LivePolicy:
                 if policy.written() != old.policy.written() or text not in (None, old.text):
                     mark = policies.mark_of(db, old.number)
                     # A broken file is someone's unfinished edit.
-                    if not self.problem and self.file.write(policy):
+                    if self._rewrites_file and not self.problem and self.file.write(policy):
                         mark = _mark(policy)
                     policies.add(db, policy, text, source, actor, mark, datetime.now(UTC))
             return self.saved()
