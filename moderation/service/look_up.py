@@ -3,20 +3,29 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import starmap
+from typing import NamedTuple
 
 from moderation.domain.callers import Grant
-from moderation.domain.errors import NotFoundError
+from moderation.domain.errors import ConflictError, NotFoundError
 from moderation.domain.messages import Message
 from moderation.domain.policy import Strikes
-from moderation.domain.posts import Post, StoredRevision
+from moderation.domain.posts import Post, PostStatus, StoredRevision, Submission
 from moderation.store.database import Database, Transaction
-from moderation.store.judge.judge_queue import still_waiting
+from moderation.store.judge.judge_queue import settled
 from moderation.store.review import strikes
 from moderation.store.review.history import find_post, find_posts
 from moderation.store.submit.ids import id_for
 
 _NO_POST = Message("no post has this id")
 _NOT_SENT = Message("no post has this external_id in this community and channel")
+_OVERTAKEN = "a newer edit of this post has overtaken this text, so do not publish it"
+
+
+class Asked(NamedTuple):
+    caller: Grant
+    post_id: str
+    sent: Submission
 
 
 def look_up(database: Database, caller: Grant, post_id: str, settings: Strikes) -> Post:
@@ -41,16 +50,22 @@ def look_up_sent(
 
 
 def look_up_settled(
-    database: Database, asked: Sequence[tuple[Grant, str]], settings: Strikes
-) -> list[Post | None]:
-    """None for each post that still waits for its verdict."""
+    database: Database, asked: Sequence[Asked], settings: Strikes
+) -> list[Post | ConflictError | None]:
+    """None for each post that still waits for its verdict. Another text's verdict is no answer."""
     with database.reading() as db:
-        ids = {post_id for _, post_id in asked}
-        settled = find_posts(db, ids - still_waiting(db, ids))
-        found = {post.id: post for post in _with_standings(db, settled.values(), settings)}
-    return [
-        _seen(found[post_id], caller) if post_id in found else None for caller, post_id in asked
-    ]
+        keys = settled(db, {each.post_id for each in asked})
+        found = {p.id: p for p in _with_standings(db, find_posts(db, keys).values(), settings)}
+
+    def answer(caller: Grant, post_id: str, sent: Submission) -> Post | ConflictError | None:
+        if post_id not in found:
+            return None
+        post = _seen(found[post_id], caller)
+        same_pictures = sent.attachments is None or sent.picture_keys == keys[post_id]
+        is_own = post.status is PostStatus.ERASED or (post.text == sent.text and same_pictures)
+        return post if is_own else ConflictError(_OVERTAKEN)
+
+    return list(starmap(answer, asked))
 
 
 def look_up_in(

@@ -56,6 +56,13 @@ def test_the_answer_is_the_stored_post_and_its_own_id_finds_it(client, database)
     assert (edited["verdict"]["action"], edited["metadata"]) == ("allow", extra["metadata"])
 
 
+def test_an_overtaken_text_does_not_get_the_verdict_of_the_newer_one(client):
+    ask(client, FINE, external_id="1", sent_at="2026-05-01T20:00:01Z")
+    late = {"text": BAD, "external_id": "1", "sent_at": "2026-05-01T20:00:00Z"}
+    answer = client.post("/v1/posts?wait=true", json=late)
+    assert (answer.status_code, "overtaken" in answer.json()["detail"]) == (409, True)
+
+
 def test_without_a_verdict_in_time_the_post_is_accepted_and_judged_later(client, monkeypatch):
     with monkeypatch.context() as stalled:
         stalled.setattr("moderation.web.waiting.WAIT_SECONDS", 0.05)

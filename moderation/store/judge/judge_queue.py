@@ -41,8 +41,8 @@ _UNTRIED = (
 # Built once: for a batch of one or two posts, building a statement costs more than running it.
 _UPDATE = revisions.update().where(among(revisions.c.id, "ids"))
 _SETTLE = _UPDATE.where(_STILL_PENDING).returning(revisions.c.id)
-_LATEST_STATUS = as_columns(
-    sa.select(posts.c.id, revisions.c.status)
+_LATEST = as_columns(
+    sa.select(posts.c.id, revisions.c.status, revisions.c.picture_keys)
     .join(revisions)
     .where(among(posts.c.id, "posts"))
     .where(revisions.c.number == posts.c.latest_revision)
@@ -136,10 +136,11 @@ def waiting_by_community(db: sa.Connection, least: int) -> dict[tuple[str, str],
     return {(row.sender, row.community): row[-1] for row in found}
 
 
-def still_waiting(db: sa.Connection, post_ids: Collection[str]) -> set[str]:
-    """Those whose latest text has no verdict yet."""
-    latest = zip(*db.execute(_LATEST_STATUS, {"posts": post_ids}).one(), strict=True)
-    return {each for each, status in latest if status in (PostStatus.PENDING, AWAITS_PICTURES)}
+def settled(db: sa.Connection, post_ids: Collection[str]) -> dict[str, str]:
+    """Those whose latest text waits for no verdict, each with its pictures' keys."""
+    latest = zip(*db.execute(_LATEST, {"posts": post_ids}).one(), strict=True)
+    waiting = PostStatus.PENDING, AWAITS_PICTURES
+    return {each: keys for each, status, keys in latest if status not in waiting}
 
 
 def release(db: sa.Connection, ids: Sequence[int]) -> None:
