@@ -66,11 +66,14 @@ def test_a_case_that_only_a_verdict_opened_waits_for_the_verdict_on_the_edit(dat
         review.decide_case(case.id, APPROVE)
 
 
+@pytest.mark.parametrize("is_behind", [True, False])
 @pytest.mark.parametrize("is_timed", [True, False])
-def test_what_may_be_a_late_retry_closes_no_case(database, lenient, is_timed):
+def test_what_may_be_a_late_retry_closes_no_case(database, lenient, is_timed, is_behind):
     for text in (HARMLESS, INSULT, HARMLESS):
         send(database, text, external_id="1", sent_at=datetime.now(UTC) if is_timed else None)
-        drain(database, lenient)
+        if not is_behind:
+            drain(database, lenient)
+    drain(database, lenient)
     assert len(in_queue(database)) == (not is_timed)
 
 

@@ -44,14 +44,17 @@ def follow_verdicts(
     latest = lock_posts(db, [post.post_id for post in concerned])
     current = [post for post in concerned if post.number == latest[post.post_id]]
     rulings = strikes.rulings_on(db, latest)
+    edited = {p.post_id: latest[p.post_id] for p in concerned if p.number < latest[p.post_id]}
+    retried = cases.perhaps_retried(db, edited)
     new = []
     for post in concerned:
         last = next(
             (each for each in reversed(rulings.get(post.post_id, ())) if each.outcome), None
         )
+        is_outdated = post.number < latest[post.post_id] and post.post_id not in retried
         if post in asked and (verdict := verdicts[post]) and verdict.needs_help:
             new.append(asked[post])
-        elif post.number < latest[post.post_id] or (last and last.revision.id == post.id):
+        elif is_outdated or (last and last.revision.number >= post.number):
             continue  # its author or a moderator was quicker than the detector
         elif post in asked:
             new.append(asked[post])

@@ -1,6 +1,6 @@
 """A post's case: open it, read it, and change it. Whoever changes one first locks its post."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -42,6 +42,15 @@ IS_CRY = sa.exists().where(_heard.c.revision_id == grounds.c.revision_id, _heard
 # Not as EXISTS, for which PostgreSQL would hash the whole table.
 CRY_WAITS = _waiting.where(IS_CRY).limit(1).scalar_subquery().is_not(None)
 _STATES = sa.select(cases, KINDS.label("kinds"), keys.c.name.label("claimant")).outerjoin(keys)
+_older = revisions.alias("older")
+# Of a revision: an old text came again with no time of its own, so it may be no edit.
+_MAY_BE_RETRY = sa.exists().where(
+    _older.c.post_id == revisions.c.post_id,
+    _older.c.number < revisions.c.number,
+    _older.c.text == revisions.c.text,
+    _older.c.picture_keys == revisions.c.picture_keys,
+    revisions.c.sent_at == revisions.c.received_at,
+)
 
 
 class NewCase(NamedTuple):
@@ -149,23 +158,24 @@ def escalate(db: sa.Connection, case: CaseState, category: str | None) -> None:
     db.execute(skips.delete().where(skips.c.case_id == case.id))
 
 
+def perhaps_retried(db: sa.Connection, latest: Mapping[str, int]) -> set[str]:
+    """Those of the posts whose revision of this number may be a late retry."""
+    if not latest:
+        return set()
+    own = sa.tuple_(revisions.c.post_id, revisions.c.number).in_(list(latest.items()))
+    query = sa.select(revisions.c.post_id).where(revisions.c.post_id.in_(latest), own)
+    return set(db.scalars(query.where(_MAY_BE_RETRY)))
+
+
 def withdraw_reviews(db: sa.Connection, edits: Sequence[StoredRevision]) -> None:
     """These texts have been judged, so the verdicts on earlier ones no longer ask for a look.
 
-    Someone who took back a cry for help may still need it, so that one stays. All stay if an
-    old text comes again with no time of its own, since that may be a late retry and no edit.
+    Someone who took back a cry for help may still need it, so that one stays. All stay if the
+    new text may be a late retry.
     """
     if edits:
-        older = revisions.alias("older")
-        may_be_retry = sa.exists().where(
-            older.c.post_id == revisions.c.post_id,
-            older.c.number < revisions.c.number,
-            older.c.text == revisions.c.text,
-            older.c.picture_keys == revisions.c.picture_keys,
-            revisions.c.sent_at == revisions.c.received_at,
-        )
         edited = sa.select(revisions.c.post_id).where(
-            revisions.c.id.in_([each.id for each in edits]), ~may_be_retry
+            revisions.c.id.in_([each.id for each in edits]), ~_MAY_BE_RETRY
         )
         own = sa.select(cases.c.id).where(cases.c.post_id.in_(edited))
         _withdraw(
