@@ -176,6 +176,15 @@ def test_a_saved_note_and_an_escalated_category_reach_the_decision_and_the_lists
     assert read(database, post_id).decision.note is None
 
 
+def test_a_corrected_category_stays_with_the_text_that_it_was_made_on(database, lenient):
+    [post_id] = send(database, INSULT, external_id="1")
+    decide(reviewer(database, "mo"), database, post_id, "approve", "self_harm")
+    send(database, CHINESE_INSULT, external_id="1")
+    drain(database, lenient)
+    assert [case.corrected_to for case in in_queue(database, category="abuse")] == [None]
+    assert read(database, post_id).earlier[0].decision.category == "self_harm"
+
+
 def test_an_erased_post_keeps_its_appeal_and_takes_no_more_words(database, lenient):
     decided, appealed, flagged = send(database, INSULT, CHINESE_INSULT, INSULT * 2, author="ann")
     drain(database, lenient)

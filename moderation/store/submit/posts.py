@@ -166,10 +166,11 @@ def _note_edits(db: sa.Connection, numbers: dict[str, int]) -> None:
         [{"post": post_id, "latest_revision": number} for post_id, number in numbers.items()],
     )
     # Its case follows the post. A claim lapses, so that the new text is handed out afresh.
+    # So does a corrected category, which was about the old text.
     latest = sa.select(sa.func.max(revisions.c.id)).where(revisions.c.post_id == cases.c.post_id)
     db.execute(
         cases.update()
         .where(cases.c.post_id.in_(numbers))
-        .values(revision_id=latest.scalar_subquery(), claimed_until=None, **NOTABLE)
+        .values(revision_id=latest.scalar_subquery(), claimed_until=None, category=None, **NOTABLE)
     )
     copy_search_keys(db, numbers)
