@@ -11,6 +11,7 @@ from moderation.settings import Settings
 from moderation.store import schema
 from tests.support import acts
 from tests.support.acts import bearer, caller, count, decide, drain, read, reviewer, send, watched
+from tests.support.attachments import pretend
 from tests.support.samples import HARMLESS, INSULT
 from tests.support.servers import eventually
 from tests.support.stand_in import serving
@@ -95,6 +96,17 @@ def test_an_erased_text_stays_erased_and_a_new_one_is_judged(database, lenient):
     send(database, INSULT, **post)
     drain(database, lenient)
     assert read(database, post_id).verdict.action == "review"
+
+
+def test_an_erased_post_stays_erased_with_any_of_its_pictures(database):
+    post, (a, b, new) = {"external_id": "1", "author": "ann"}, map(pretend, "abc")
+    [post_id] = send(database, SECRET, attachments=(a, b), **post)
+    erase_author(database, "ann", None)
+    for pictures in ((a,), (b, a), ()):
+        send(database, SECRET, attachments=pictures, **post)
+    assert (read(database, post_id).status, count(database, schema.pictures)) == ("erased", 0)
+    send(database, "", attachments=(new,), **post)
+    assert read(database, post_id).revision == 2
 
 
 @pytest.mark.parametrize("later", [SECRET, f"{SECRET}!"])

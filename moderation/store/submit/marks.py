@@ -12,9 +12,8 @@ from moderation.store.schema import revisions
 
 
 def marks_of(text: str, picture_keys: str) -> str:
-    """A line for the text, and one for its pictures if it has any."""
-    parts = (text, picture_keys) if picture_keys else (text,)
-    return "\n".join(_mark(part, secrets.token_hex(8)) for part in parts)
+    """A line for the text, and one for each picture."""
+    return "\n".join(_mark(part, secrets.token_hex(8)) for part in (text, *picture_keys.split()))
 
 
 def was_erased(db: sa.Connection, post_id: str, text: str, picture_keys: str) -> bool:
@@ -23,7 +22,7 @@ def was_erased(db: sa.Connection, post_id: str, text: str, picture_keys: str) ->
     marks = [mark for each in stored if each for mark in each.splitlines()]
     return all(
         any(_mark(part, mark.split()[0]) == mark for mark in marks)
-        for part in filter(None, (text, picture_keys))
+        for part in filter(None, (text, *picture_keys.split()))
     )
 
 
