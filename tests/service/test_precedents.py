@@ -74,6 +74,14 @@ def test_an_approved_text_is_not_queued_again_there(database, judged, moderator)
     assert judged(INSULT)[0].case_id, "the latest decision counts"
 
 
+def test_an_undo_does_not_make_an_old_decision_the_latest(database, judged):
+    review, (first, second) = reviewer(database, "mo"), judged(INSULT, INSULT)
+    for post, outcome in ((first, "approve"), (second, "remove"), (first, "remove")):
+        decide(review, database, post.id, outcome)
+    review.undo(revision_id(database, first.id))
+    assert judged(INSULT)[0].verdict.action == "review"
+
+
 def test_an_approval_lifts_a_block_only_if_it_overturned_one(database, judged, moderator):
     review = reviewer(database, "mo")
     strict = moderator.under(Policy(thresholds={"abuse": {"review": 0, "block": 0}}))

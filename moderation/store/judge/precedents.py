@@ -7,31 +7,38 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from moderation.domain.posts import StoredRevision
-from moderation.domain.review.cases import Outcome
+from moderation.domain.review.cases import DecisionStatus, Outcome
 from moderation.domain.review.listings import LISTED_CHARACTERS
 from moderation.store.bulk import among
 from moderation.store.pictures.files import is_named_by
 from moderation.store.review.history import IN_FORCE
 from moderation.store.schema import decisions, pictures, precedents, revisions, verdicts
 
-_DECIDED = sa.select(
-    *precedents.c["fingerprint", "outcome"],
+# A subquery, so that PostgreSQL looks each one up and does not hash the whole table.
+_DECISION = sa.select(decisions.c.id).where(
+    decisions.c.revision_id == precedents.c.revision_id,
+    decisions.c.status == DecisionStatus.IN_FORCE,
+)
+# One row a fingerprint, or each post of a wave would fetch all of the wave that was removed.
+# The decisions give the order, since an undo stores an old one's fingerprints anew.
+_LATEST = (
+    sa.select(precedents.c.fingerprint, sa.func.max(_DECISION.scalar_subquery()).label("decision"))
+    .where(among(precedents.c.fingerprint, "wanted"))
+    .group_by(precedents.c.fingerprint)
+    .subquery()
+)
+_FIND = sa.select(
+    _LATEST.c.fingerprint,
+    decisions.c.outcome,
     verdicts.c.action,
     sa.func.substr(revisions.c.text, 1, LISTED_CHARACTERS),
     sa.func.substr(sa.func.coalesce(verdicts.c.restored, ""), 1, LISTED_CHARACTERS),
     decisions.c.decided_at,
 ).select_from(
-    precedents.join(revisions)
-    .join(decisions, IN_FORCE)
+    _LATEST.join(decisions, decisions.c.id == _LATEST.c.decision)
+    .join(revisions, revisions.c.id == decisions.c.revision_id)
     .outerjoin(verdicts, verdicts.c.revision_id == revisions.c.id)
 )
-# One row a fingerprint, or each post of a wave would fetch all of the wave that was removed.
-_LATEST = (
-    sa.select(sa.func.max(precedents.c.id))
-    .where(among(precedents.c.fingerprint, "wanted"))
-    .group_by(precedents.c.fingerprint)
-)
-_FIND = _DECIDED.where(precedents.c.id.in_(_LATEST))
 
 
 class Decided(NamedTuple):
