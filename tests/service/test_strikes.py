@@ -6,6 +6,7 @@ import pytest
 
 from moderation.domain.policy import Policy, Strikes
 from moderation.service.reports.dashboard import dashboard
+from moderation.store import schema
 from tests.support.acts import (
     APPROVE,
     decide,
@@ -17,7 +18,7 @@ from tests.support.acts import (
     revision_id,
     send,
 )
-from tests.support.samples import HARMLESS
+from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
 
 
 @pytest.fixture
@@ -73,6 +74,20 @@ def test_a_post_approved_before_its_verdict_earns_no_strike(database, write):
     [post_id] = send(database, "a pineapple", author="ann", external_id="a")
     decide(reviewer(database, "mo"), database, post_id, "approve")
     assert (write("a").standing.strikes, in_queue(database)) == (0, [])
+
+
+def test_a_new_bad_name_is_a_strike_after_the_last_ones_has_expired(database, moderator):
+    review, long_ago = reviewer(database, "mo"), datetime.now(UTC) - timedelta(days=40)
+    for name in (INSULT, CHINESE_INSULT):
+        send(database, HARMLESS, author="ann", author_name=name)
+        drain(database, moderator)
+        name_id = review.claim().post_id
+        decide(review, database, name_id, "remove")
+        assert read(database, name_id).standing.strikes == 1
+        with database.writing() as db:
+            db.execute(schema.decisions.update().values(decided_at=long_ago))
+        decide(review, database, name_id, "remove")
+        assert read(database, name_id).standing.strikes == 0, "the same name renews nothing"
 
 
 def test_mutes_grow_and_then_stay():

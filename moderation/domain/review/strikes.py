@@ -22,6 +22,7 @@ def strike_of(rulings: Sequence[Ruling]) -> Ruling | None:
     """The first ruling against the post since a moderator last cleared it. Decisions come in order.
 
     A decision covers the text that it was made on and those before, whenever they were judged.
+    All of an author's names are one post, so there it is the first against the last bad name.
     """
     clearing = [place for place, each in enumerate(rulings) if each.outcome and not each.strikes]
     last = clearing[-1] if clearing else -1
@@ -31,4 +32,6 @@ def strike_of(rulings: Sequence[Ruling]) -> Ruling | None:
         for place, each in enumerate(rulings)
         if each.strikes and (place > last if each.outcome else each.revision.number > cleared)
     ]
+    if against and against[-1].revision.is_name:
+        against = [each for each in against if each.revision.id == against[-1].revision.id]
     return min(against, key=lambda each: (each.at, each.revision.number), default=None)
