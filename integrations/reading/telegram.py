@@ -37,6 +37,9 @@ def read(sent: dict[str, Any], update: int) -> Message | None:
     if not _SYSTEM.isdisjoint(sent):
         return None
     chat, number, writer = sent["chat"]["id"], sent["message_id"], _writer(sent)
+    # Telegram also calls a reply external if it answers another topic of the same group.
+    if sent.get("external_reply", {}).get("chat", {}).get("id") == chat:
+        sent = {key: value for key, value in sent.items() if key != "external_reply"}
     # An edit of a shared checklist holds everyone's tasks, and does not say whose they are.
     shared = "edit_date" in sent and sent.get("checklist", {}).get("others_can_add_tasks")
     names = filter(None, map(writer.get, ("title", "first_name", "last_name")))

@@ -90,6 +90,8 @@ class Telegram:
         more = {"checklist_message": bobs, "tasks": [{"id": 2, "text": "added"}]}
         channel = {"id": -3, "type": "channel", "title": "a channel"}
         contact = {"phone_number": "555", "first_name": "Casino", "last_name": "Bonus"}
+        photo = {"file_id": "a", "file_unique_id": "a", "width": 1, "height": 1}
+        topic = {"external_reply": {"origin": origin, "chat": CHAT, "photo": [photo]}}
         return [
             (
                 {"caption": "😀 b.example", "caption_entities": [link]},
@@ -98,6 +100,8 @@ class Telegram:
             ({"text": "forwarded", "forward_origin": origin}, "forwarded"),
             ({"text": "see", "external_reply": {"origin": origin}, **quote}, "see\nquoted"),
             ({"text": "stop it", "reply_to_message": bobs, **quote}, "stop it"),
+            ({"text": "from another topic", **topic, **quote}, "from another topic"),
+            ({"dice": {"emoji": "🎲", "value": 1}, **topic}, None),
             ({"checklist": tasks}, "list\ntask"),
             ({"rich_message": {"blocks": rich}}, "pineapple"),
             ({"contact": contact}, "555\nCasino\nBonus"),
