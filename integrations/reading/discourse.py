@@ -11,8 +11,13 @@ from .markup import html_text
 # Up to the next quote's start, so that a quote left open cannot make the search quadratic.
 _QUOTE = re.compile(r"\[quote=([^\[\]]*+)\]((?:[^\[]++|\[(?!/?quote))*+)\[/quote\]", re.IGNORECASE)
 _SOURCE = re.compile(r"post:\s*+([0-9]{1,9}),\s*+topic:\s*+([0-9]{1,12})")
-_CODE = re.compile(r"\[/?(?:quote|spoiler|details|poll|[bius])(?:[= ][^\[\]]*+)?\]", re.IGNORECASE)
-_UPLOAD = re.compile(r"!?\[([^\[\]|]*+)[^\[\]]*+\]\(upload://[^()]*+\)")
+_SETTING = re.compile(rf",\s*+(?:{_SOURCE.pattern}|full:\s*+true|username:)")
+_CODE = re.compile(
+    r"\[(?:/?([bius])|/?(quote|spoiler|details|poll)([= ][^\[\]]*+)?)\]", re.IGNORECASE
+)
+_CLOSING = re.compile(r"\[/(\w++)\]")
+_UPLOAD = re.compile(r"!?\[([^\[\]]*+)\]\(upload://[^()]*+\)")
+_LAYOUT = re.compile(r"\|(?:[0-9][0-9x%, ]*+|attachment|audio|video|thumbnail)")
 _PICTURE = re.compile(r"!\[([^\[\]]*+)\]\(([^()]*+)\)|<img\s([^<>]*+)>", re.IGNORECASE)
 _TAGS = "a|b|i|u|s|em|strong|small|big|sub|sup|ins|del|mark|kbd|span|div|p|br|img|code|pre"
 _NO_TAG = re.compile(rf"<(?!/?(?:{_TAGS})[\s/>]|!--)", re.IGNORECASE)
@@ -41,7 +46,8 @@ def text_of(raw: str) -> str:
     pieces = raw.split("`")
     # Between backticks, what looks like markup is shown as it is.
     pieces[1::2] = (piece.replace("<", "&lt;").replace("[", "&#91;") for piece in pieces[1::2])
-    return html_text(_NO_TAG.sub("&lt;", _CODE.sub("", _UPLOAD.sub(r"\1", "`".join(pieces)))))
+    named = _UPLOAD.sub(lambda upload: _LAYOUT.sub("", upload[1]), "`".join(pieces))
+    return html_text(_NO_TAG.sub("&lt;", _without_codes(named)))
 
 
 def mentions_in(raw: str) -> int:
@@ -56,6 +62,19 @@ def pictures_in(raw: str) -> list[Attachment]:
         if not words.endswith(("|video", "|audio"))
     )
     return list(map(Attachment.not_fetched, dict.fromkeys(found)))
+
+
+def _without_codes(raw: str) -> str:
+    """Readers see a tag that is never closed, and the title of a block."""
+    closed = set(_CLOSING.findall(raw.lower()))
+
+    def shown(code: re.Match[str]) -> str:
+        if (code[1] or code[2]).lower() not in closed:
+            return code[0]
+        title = _SETTING.sub(" ", code[3] or "").strip('=" ')
+        return title and f"{title}\n"
+
+    return _CODE.sub(shown, raw)
 
 
 def _letters(raw: str) -> str:
