@@ -323,7 +323,8 @@ def _errors() -> Iterator[None]:
     try:
         yield
     except discord.RateLimited as error:
-        raise BusyError("Discord limits the rate", error.retry_after) from None
+        # One route's limit. The SDK sits out the global one, and a ban is a plain 429, as below.
+        raise BusyError("Discord limits the rate", error.retry_after, alone=True) from None
     except discord.HTTPException as error:
         if error.status == 429 or error.status >= 500:
             asked = error.response.headers.get("Retry-After")

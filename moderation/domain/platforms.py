@@ -28,11 +28,12 @@ class RefusedError(ModerationError):
 
 
 class BusyError(ModerationError):
-    """The platform did not do it, and may later."""
+    """The platform did not do it, and may later. With `alone`, other calls need not wait."""
 
-    def __init__(self, message: str, seconds: float | None = None) -> None:
+    def __init__(self, message: str, seconds: float | None = None, *, alone: bool = False) -> None:
         super().__init__(message)
         self.seconds = seconds
+        self.alone = alone
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

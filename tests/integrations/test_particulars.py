@@ -148,6 +148,20 @@ def test_a_thread_is_under_its_channel_and_a_bad_title_is_replaced(platform, sta
 
 
 @on("discord")
+def test_a_limit_on_renaming_a_thread_holds_up_no_other_removal(platform, start, database):
+    status, limit, headers = platform.limited
+    limited = {"PATCH /channels/21": (status, limit | {"retry_after": 582}, headers)}
+    platform.server.answers = limited | platform.server.answers
+    with start() as client:
+        platform.send(client, platform.event(2, {"content": BAD, "type": 4, "channel_id": "21"}))
+        platform.server.received("PATCH /channels/21")
+        platform.send(client, platform.event(1, BAD))
+        deliveries(database, "remove", "done")
+    [renaming] = deliveries(database, "remove", "pending")
+    assert (renaming.due_at - renaming.ordered_at).total_seconds() >= 582
+
+
+@on("discord")
 def test_the_doctor_knows_discords_rule_on_two_factors(platform):
     assert "two-factor" in " ".join(examine_connection("ours", platform.settings()))
 

@@ -150,7 +150,8 @@ class Dispatcher:
             return replace(delivery, status=DeliveryStatus.FAILED), 0
         pause = min(error.seconds or 0, _LONGEST_PAUSE) if isinstance(error, BusyError) else 0
         wait = timedelta(seconds=pause or 2 * 2**delivery.attempts)
-        return replace(delivery, due_at=datetime.now(UTC) + wait), pause
+        waits_alone = isinstance(error, BusyError) and error.alone
+        return replace(delivery, due_at=datetime.now(UTC) + wait), 0 if waits_alone else pause
 
     def _lease(self, tasks: Sequence[Task]) -> Delivery | None:
         now, lease = datetime.now(UTC), timedelta(seconds=self.settings.queue.lease_seconds)
