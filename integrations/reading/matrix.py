@@ -29,13 +29,16 @@ def read(event: dict[str, Any]) -> Message | None:
         return None
     content = _table(event, "content")
     relation = _table(content, "m.relates_to")
-    edited, is_reply = _edited(relation), "m.in_reply_to" in relation
+    edited = _edited(relation)
+    # An edit of a reply does not say that it is one, though its fallback may quote like one.
+    if "m.in_reply_to" in relation or (edited and _table(content, "m.new_content")):
+        content = _without_quote(content)
     if event["type"] == "m.reaction":
         text = one_text(texts_in(relation, {"key"}))
         if not any(map(str.isalpha, text)):
             return None
     else:
-        text = _text(content, is_edit=bool(edited), is_reply=is_reply)
+        text = _text(content, is_edit=bool(edited))
     pinged = _table(content, "m.mentions").get("user_ids")
     return Message(
         text=text,
@@ -46,24 +49,21 @@ def read(event: dict[str, Any]) -> Message | None:
         sent_at=moment(event["origin_server_ts"], 1000),
         mentions=len(pinged) if isinstance(pinged, list) else 0,
         has_attachment="url" in content,
-        pictures=_pictures(content, is_sticker=event["type"] == "m.sticker", is_reply=is_reply),
+        pictures=_pictures(content, is_sticker=event["type"] == "m.sticker"),
         stamp=max(event["origin_server_ts"], 1) if edited else 0,
         reference={"room": event["room_id"], "event": event["event_id"]},
     )
 
 
-def _text(content: dict[str, Any], *, is_edit: bool, is_reply: bool) -> str:
+def _text(content: dict[str, Any], *, is_edit: bool) -> str:
     # An edit holds its text twice, and clients differ in which they show.
     shown = [content.get("m.new_content"), content]
     plain, marked = texts_in(shown, _PLAIN), texts_in(shown, {"formatted_body"})
-    if is_reply:
-        plain = [_QUOTED.sub("", text) for text in plain]
-        marked = list(map(_unquoted, marked))
     texts = [*plain, *map(html_text, marked)]
     return one_text(text.removeprefix("* ") if is_edit else text for text in texts)
 
 
-def _pictures(content: dict[str, Any], *, is_sticker: bool, is_reply: bool) -> list[Attachment]:
+def _pictures(content: dict[str, Any], *, is_sticker: bool) -> list[Attachment]:
     """Clients may show the sender's own thumbnail, and the sender's word on a size is no proof."""
     found = []
     encrypted: list[dict[str, Any]] = []
@@ -81,7 +81,7 @@ def _pictures(content: dict[str, Any], *, is_sticker: bool, is_reply: bool) -> l
         sealed = [_table(shown, "file") if is_image or is_sticker else {}]
         encrypted += filter(None, [*sealed, _table(info, "thumbnail_file")])
         if isinstance(marked := shown.get("formatted_body"), str):
-            found += _INLINE.findall(unescape(_unquoted(marked) if is_reply else marked))
+            found += _INLINE.findall(unescape(marked))
     fetched = [
         Attachment.on_platform(f"{server}/{media}", {"server": server, "media": media})
         for server, media in dict.fromkeys(found)
@@ -90,8 +90,15 @@ def _pictures(content: dict[str, Any], *, is_sticker: bool, is_reply: bool) -> l
     return fetched + list(map(Attachment.not_fetched, dict.fromkeys(addresses)))
 
 
-def _unquoted(marked: str) -> str:
-    return marked.split("</mx-reply>", 1)[-1] if marked.startswith("<mx-reply>") else marked
+def _without_quote(content: dict[str, Any]) -> dict[str, Any]:
+    """Clients hide a reply's quote in these places, and show one in `m.new_content`."""
+    own = dict(content)
+    for key in ("body", "m.text", "org.matrix.msc1767.text"):
+        if isinstance(plain := own.get(key), str):
+            own[key] = _QUOTED.sub("", plain)
+    if isinstance(marked := own.get("formatted_body"), str) and marked.startswith("<mx-reply>"):
+        own["formatted_body"] = marked.split("</mx-reply>", 1)[-1]
+    return own
 
 
 def _edited(relation: dict[str, Any]) -> str | None:

@@ -46,9 +46,15 @@ class Matrix:
         reply = {"m.relates_to": {"m.in_reply_to": {"event_id": "$0"}}}
         link = '<a class=mention href="https://a.example" href=b>b.example</a> pine<b>apple</b>'
         others = {"rel_type": "m.replace", "event_id": "$100"}
+        quoting = {"body": "> <@bob:test> Bob's\n\n* new", "m.new_content": {"body": "new"}}
+        quoting["formatted_body"] = "<mx-reply>Bob's</mx-reply>* new"
+        edit = {"rel_type": "m.replace", "event_id": "$98"}
+        both = edit | reply["m.relates_to"] | {"event_id": "$99"}
         return [
             ({"formatted_body": link}, "b.example pineapple [b.example](https://a.example)"),
             ({"body": "> <@bob:test> Bob's\n\nstop it", **reply}, "stop it"),
+            (quoting | {"m.relates_to": edit}, "new"),
+            ({"m.new_content": {"body": "> seen\n\nhi"}, "m.relates_to": both}, "> seen\n\nhi"),
             ({"type": "m.reaction", "m.relates_to": {"key": "a reaction"}}, "a reaction"),
             ({"type": "m.reaction", "m.relates_to": {"key": "👍"}}, None),
             ({"formatted_body": f"a&#{'9' * 4400};"}, "a\ufffd"),
