@@ -27,6 +27,11 @@ class ServiceError(ModerationError):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_temporary(self) -> bool:
+        """Whether the service is down or busy, and has found no fault with the request."""
+        return self.status in (None, *_PASSING)
+
 
 class _Attempts:
     def __init__(self, url: str, key: str, *, timeout: float = 5, retries: int = 2) -> None:
@@ -47,11 +52,7 @@ class _Attempts:
             pause = int(asked) if asked.isdecimal() else pause
         else:
             error = ServiceError(f"the service cannot be reached ({type(failure).__name__})")
-        if (
-            error.status not in (None, *_PASSING)
-            or attempt >= self._retries
-            or pause > self._timeout
-        ):
+        if not error.is_temporary or attempt >= self._retries or pause > self._timeout:
             raise error from None
         return pause
 

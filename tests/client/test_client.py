@@ -120,10 +120,15 @@ def test_the_flask_example(example, maybe):
     assert site.comments == ([FINE] if up else [FINE, BAD])
 
 
-def test_the_django_example(example, maybe):
+@pytest.fixture
+def _django():
     if not django.conf.settings.configured:
         django.conf.settings.configure(USE_I18N=False)
         django.setup()
+
+
+@pytest.mark.usefixtures("_django")
+def test_the_django_example(example, maybe):
     (service, up), ann = maybe, SimpleNamespace(pk=7, username="ann")
     site = example("Django", *service)
     with site.moderation:
@@ -140,6 +145,23 @@ def test_the_fastapi_example(example, maybe):
         for text in (FINE, BAD):
             browser.put("/comments/1", json={"text": text, "user": "ann"})
     assert site.comments == {1: FINE if up else BAD}
+
+
+@pytest.mark.usefixtures("_django")
+def test_no_example_publishes_what_the_service_refuses(example, service):
+    site = example("Flask", *service)
+    with site.moderation:
+        site.app.test_client().post("/comments", data={"text": BAD + " " * 2**16, "user": "ann"})
+    assert site.comments == []
+
+    site = example("Django", service[0], "a revoked key")
+    with site.moderation, pytest.raises(ServiceError):
+        site.CommentForm({"text": BAD}, user=SimpleNamespace(pk=7, username="ann")).is_valid()
+
+    site = example("FastAPI", *service)
+    with TestClient(site.app, raise_server_exceptions=False) as browser:
+        browser.put("/comments/1", json={"text": BAD + " " * 2**24, "user": "ann"})
+    assert site.comments == {}
 
 
 def test_the_bot_example(example, service, database):
