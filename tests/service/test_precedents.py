@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from moderation import Category
 from moderation.domain.policy import Policy
+from moderation.lab.reviews import reviewed_rows
 from moderation.service.policy.backtest import backtest
 from moderation.service.policy.suggest import Goal
 from moderation.store import schema
 from moderation.text.copies import fingerprint, near_fingerprints, sound
-from tests.support.acts import count, decide, drain, read, reviewer, revision_id, send
+from tests.support.acts import count, decide, drain, file, read, reviewer, revision_id, send
 from tests.support.samples import HARMLESS, INSULT
 
 OFFER = "Come and see the garden behind the old library on Sunday"
@@ -147,3 +148,36 @@ def test_a_held_copy_stops_citing_a_removal_that_is_undone(database, judged, mod
     review.undo(revision_id(database, originals[1].id))
     said = [read(database, copy.id).verdict.reasons for copy in copies]
     assert [["taken back" in reason for reason in each] for each in said] == [[False], [True]]
+
+
+@pytest.mark.parametrize(
+    ("steps", "is_learnt"),
+    [
+        ("block edit appeal", False),
+        ("block edit", False),
+        ("report edit remove appeal", False),
+        ("remove edit appeal", False),
+        ("approve report edit", False),
+        ("block edit report", True),
+        ("block report approve edit", True),
+        ("edit", True),
+    ],
+)
+def test_a_removal_teaches_only_of_the_text_that_it_was_for(
+    database, judged, moderator, steps, is_learnt
+):
+    review, policy = (
+        reviewer(database, "mo"),
+        Policy(denied_phrases=["garden"] * ("block" in steps)),
+    )
+    judged(OFFER, external_id="other", community="books")
+    [post] = judged(OFFER, external_id="1", moderator=moderator.under(policy))
+    for step in (*steps.split(), "remove"):
+        if step == "edit":
+            judged(HARMLESS, external_id="1")
+        elif step in ("report", "appeal"):
+            file(database, post.id, step)
+        elif step != "block":
+            decide(review, database, post.id, step)
+    assert judged(HARMLESS)[0].verdict.action == ("review" if is_learnt else "allow")
+    assert (HARMLESS in [row.text for row in reviewed_rows(database, None)]) == is_learnt

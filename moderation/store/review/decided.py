@@ -7,23 +7,49 @@ import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
 from moderation.domain.posts import PostStatus, StoredRevision
-from moderation.domain.review.cases import Outcome
+from moderation.domain.review.cases import CaseKind, DecisionStatus, Outcome
 from moderation.domain.verdicts import Action
 from moderation.store.clauses import within
 from moderation.store.review.history import IN_FORCE
 from moderation.store.schema import decisions, grounds, revisions, verdicts
 
 _ROWS_AT_ONCE = 1_000
-# An author who is reported may edit the post into something harmless, and be removed all the same.
-_FOR_AN_EARLIER_TEXT = sa.and_(
-    decisions.c.outcome == Outcome.REMOVE,
-    sa.func.coalesce(decisions.c.action, Action.ALLOW) == Action.ALLOW,
-    sa.select(sa.func.coalesce(sa.func.max(grounds.c.revision_id), decisions.c.revision_id))
-    .where(grounds.c.case_id == decisions.c.case_id, grounds.c.decision_id == decisions.c.id)
-    .correlate(decisions)
-    .scalar_subquery()
-    < decisions.c.revision_id,
+_earlier, _approval = revisions.alias("earlier"), decisions.alias("approval")
+_its_verdict = verdicts.alias("its_verdict")
+_ITS_GROUND = (
+    sa.exists()
+    .where(grounds.c.revision_id == _earlier.c.id, grounds.c.kind != CaseKind.SAMPLE)
+    .correlate_except(grounds)
 )
+_WAS_BLOCKED = sa.exists().where(
+    _its_verdict.c.revision_id == _earlier.c.id, _its_verdict.c.action == Action.BLOCK
+)
+_WAS_CLEARED = (
+    sa.exists()
+    .where(_approval.c.case_id == decisions.c.case_id, _approval.c.revision_id >= _earlier.c.id)
+    .where(_approval.c.outcome == Outcome.APPROVE, _approval.c.status == DecisionStatus.IN_FORCE)
+    .where(
+        _approval.c.id < decisions.c.id, ~_ITS_GROUND.where(grounds.c.decision_id > _approval.c.id)
+    )
+    .correlate_except(_approval)
+)
+_IS_ACCUSED = sa.exists().where(
+    grounds.c.revision_id == revisions.c.id,
+    grounds.c.kind.in_([CaseKind.REPORT, CaseKind.REVIEW]),
+)
+# An author may edit a post into something harmless, and be removed for it all the same.
+_FOR_THE_EARLIER = sa.and_(
+    decisions.c.outcome == Outcome.REMOVE,
+    sa.func.coalesce(verdicts.c.action, Action.ALLOW) == Action.ALLOW,
+    ~_IS_ACCUSED.correlate_except(grounds),
+    _earlier.c.post_id == revisions.c.post_id,
+    _earlier.c.number < revisions.c.number,
+    _WAS_BLOCKED | _ITS_GROUND,
+    ~_WAS_CLEARED,
+)
+_DECIDED = decisions.join(revisions, IN_FORCE).outerjoin(verdicts)
+# Not as EXISTS, for which PostgreSQL would hash the whole table.
+_BLAMED = sa.select(_earlier.c.id).where(_FOR_THE_EARLIER).limit(1).scalar_subquery()
 
 
 class DecidedText(NamedTuple):
@@ -35,8 +61,8 @@ class DecidedText(NamedTuple):
 
 def says_nothing_of(db: sa.Connection, text: StoredRevision) -> bool:
     """Whether the decision in force on a text was made for what the post said before."""
-    own = sa.select(decisions.c.id).join(revisions, IN_FORCE).where(revisions.c.id == text.id)
-    return text.number > 1 and db.scalar(own.where(_FOR_AN_EARLIER_TEXT)) is not None
+    query = sa.select(_BLAMED).select_from(_DECIDED).where(revisions.c.id == text.id)
+    return text.number > 1 and db.scalar(query) is not None
 
 
 def decided_texts(db: sa.Connection, communities: Communities) -> Iterator[DecidedText]:
@@ -46,9 +72,9 @@ def decided_texts(db: sa.Connection, communities: Communities) -> Iterator[Decid
     """
     query = (
         sa.select(revisions.c.text, *decisions.c["outcome", "category"], verdicts.c.scores)
-        .select_from(decisions.join(revisions, IN_FORCE).outerjoin(verdicts))
+        .select_from(_DECIDED)
         .where(within(decisions, communities), revisions.c.status != PostStatus.ERASED)
-        .where(~_FOR_AN_EARLIER_TEXT, revisions.c.picture_keys == "")
+        .where((revisions.c.number == 1) | _BLAMED.is_(None), revisions.c.picture_keys == "")
         .order_by(decisions.c.id)
     )
     rows = db.execute(query, execution_options={"yield_per": _ROWS_AT_ONCE})
