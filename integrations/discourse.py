@@ -23,7 +23,7 @@ from moderation.domain.platforms import (
 
 from .calls import Calls
 from .events import Lookup, read_each
-from .reading.discourse import is_from, mentions_in, pictures_in, quotes_in, text_of
+from .reading.discourse import is_from, mentions_in, pictures_in, quotes_in, split_quotes, text_of
 from .signatures import require_signature
 
 _EVENTS = ("post_created", "post_edited")
@@ -100,37 +100,52 @@ class Discourse(Adapter[DiscourseOptions]):
     async def close(self) -> None:
         await self._call.close()
 
-    async def _read(self, event: dict[str, Any]) -> Message | None:
+    async def _read(self, event: dict[str, Any]) -> list[Message]:
         post = event["post"]
         if post["post_type"] != _REGULAR or post["user_id"] < 0 or post.get("user_deleted"):
-            return None
+            return []
         if post["topic_archetype"] == "private_message" and not self.options.private_messages:
-            return None
-        raw, own = await asyncio.gather(self._unquoted(post["raw"]), self._is_authors(post))
+            return []
+        raw, editor = await asyncio.gather(self._unquoted(post["raw"]), self._editor(post))
+        raw, quoted = split_quotes(raw)
+        # After another's edit the text is two people's work, and counts against neither.
+        own = editor == post["username"].lower()
         title = post["topic_title"] if post["post_number"] == 1 else ""
         written = datetime.fromisoformat(post["updated_at"])
-        return Message(
-            text=one_text([title, text_of(raw)]),
-            id=str(post["id"]) if own else f"{post['id']} shared",
-            channel=str(post.get("category_id") or ""),
-            author=str(post["user_id"]) if own else None,
-            author_name=(post.get("name") or post["username"]) if own else None,
-            by_admin=own and bool(post.get("staff") or post.get("admin") or post.get("moderator")),
-            sent_at=written,
-            mentions=mentions_in(raw),
-            has_attachment="upload://" in raw,
-            pictures=pictures_in(raw),
-            stamp=written.timestamp(),
-            reference={"post": post["id"], "user": post["user_id"]},
-        )
+        by_admin = own and bool(post.get("staff") or post.get("admin") or post.get("moderator"))
 
-    async def _is_authors(self, post: dict[str, Any]) -> bool:
-        """After another's edit the text is two people's work, and counts against neither."""
+        def part(heading: str, raw: str, known_as: str, *, is_authors: bool) -> Message:
+            return Message(
+                text=one_text([heading, text_of(raw)]),
+                id=known_as,
+                channel=str(post.get("category_id") or ""),
+                author=str(post["user_id"]) if is_authors else None,
+                author_name=(post.get("name") or post["username"]) if is_authors else None,
+                by_admin=by_admin,
+                sent_at=written,
+                mentions=mentions_in(raw),
+                has_attachment="upload://" in raw,
+                pictures=pictures_in(raw),
+                stamp=written.timestamp(),
+                reference={"post": post["id"], "user": post["user_id"]},
+            )
+
+        parts = [
+            part(title, raw, str(post["id"]) if own else f"{post['id']} shared", is_authors=own)
+        ]
+        if quoted:
+            # A forged quote looks like a true one whose source has changed or cannot be fetched.
+            parts.append(part("", quoted, f"{post['id']} quoted", is_authors=False))
+        return parts
+
+    async def _editor(self, post: dict[str, Any]) -> str | None:
+        """The username of whoever wrote in it last, in lower case, if Discourse tells."""
+        author: str = post["username"].lower()
         if (version := post.get("version", 1)) == 1:
-            return True
+            return author
         editor = (await self._found(f"posts/{post['id']}/revisions/{version}")).get("username")
         # The system edits a post when it copies its pictures.
-        return editor in (post["username"].lower(), "system") if editor else not post.get("wiki")
+        return author if editor == "system" else editor
 
     async def _unquoted(self, raw: str) -> str:
         """Without what it truly quotes from another post."""
@@ -138,13 +153,7 @@ class Discourse(Adapter[DiscourseOptions]):
         paths = [f"posts/by_number/{each.topic}/{each.post}" for each in quotes]
         sources = await asyncio.gather(*map(self._found, paths))
         for quote, source in zip(quotes, sources, strict=True):
-            # A post can name itself, and a hidden one must not come back as a quote.
-            original = source.get("raw", "")
-            if (
-                quote.whole not in original
-                and not source.get("hidden")
-                and is_from(quote, original)
-            ):
+            if is_from(quote, source):
                 raw = raw.replace(quote.whole, "")
         return raw
 

@@ -22,18 +22,19 @@ logger = logging.getLogger(__name__)
 
 
 async def read_each(
-    events: Iterable[Any], read: Callable[[Any], Awaitable[Message | None]]
+    events: Iterable[Any], read: Callable[[Any], Awaitable[list[Message] | Message | None]]
 ) -> list[Message]:
     """One that cannot be read is only counted: a platform would send it again, and no later one."""
 
-    async def guarded(event: Any) -> Message | None:
+    async def guarded(event: Any) -> list[Message]:
         try:
-            return await read(event)
+            found = await read(event)
         except Exception as error:
             logger.warning("an event could not be read: %s", cause_of(error))
-            return Message(text="")
+            return [Message(text="")]
+        return [found] if isinstance(found, Message) else found or []
 
-    return [each for each in await asyncio.gather(*map(guarded, events)) if each]
+    return [each for found in await asyncio.gather(*map(guarded, events)) for each in found]
 
 
 def moment(seconds: Any, per_second: int = 1) -> datetime | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from moderation.domain.attachments import Attachment
 
@@ -22,10 +22,12 @@ _PICTURE = re.compile(r"!\[([^\[\]]*+)\]\(([^()]*+)\)|<img\s([^<>]*+)>", re.IGNO
 _TAGS = "a|b|i|u|s|em|strong|small|big|sub|sup|ins|del|mark|kbd|span|div|p|br|img|code|pre"
 _NO_TAG = re.compile(rf"<(?!/?(?:{_TAGS})[\s/>]|!--)", re.IGNORECASE)
 _MENTION = re.compile(r"(?<!\w)@(\w[\w.-]*+)")
+_DEEPEST_QUOTE = 4
 
 
 class Quote(NamedTuple):
     whole: str
+    name: str
     words: str
     topic: str
     post: str
@@ -34,12 +36,32 @@ class Quote(NamedTuple):
 def quotes_in(raw: str) -> Iterator[Quote]:
     for found in _QUOTE.finditer(raw):
         if source := _SOURCE.search(found[1]):
-            yield Quote(found[0], found[2], topic=source[2], post=source[1])
+            name = _SETTING.sub(" ", found[1])
+            yield Quote(found[0], name, found[2], topic=source[2], post=source[1])
 
 
-def is_from(quote: Quote, original: str) -> bool:
-    """Anyone can type a quote, and put their own words in it."""
-    return _letters(quote.words) in _letters(original)
+def is_from(quote: Quote, source: dict[str, Any]) -> bool:
+    """Anyone can type a quote, and put their own words in it or over it."""
+    original, names = source.get("raw", ""), f"{source.get('name') or ''} {source.get('username')}"
+    # A post can name itself, and a hidden one must not come back as a quote.
+    if not original or quote.whole in original or source.get("hidden"):
+        return False
+    return _letters(quote.name) in _letters(names) and _letters(quote.words) in _letters(original)
+
+
+def split_quotes(raw: str) -> tuple[str, str]:
+    """A post without the quotes that name a post, and those quotes."""
+    quotes = []
+
+    def taken(found: re.Match[str]) -> str:
+        if not _SOURCE.search(found[1]):
+            return found[0]
+        quotes.append(found[0])
+        return ""
+
+    for _ in range(_DEEPEST_QUOTE):
+        raw = _QUOTE.sub(taken, raw)
+    return raw, "\n".join(quotes)
 
 
 def text_of(raw: str) -> str:

@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from moderation.store import schema
 from moderation.worker import connections
 from moderation.worker.doctor import examine_connection
 from tests.integrations.conftest import on
 from tests.integrations.test_contract import strike_out
+from tests.support import acts
 from tests.support.platforms import BAD, FINE, discord, matrix, telegram
 from tests.support.platforms.acts import decide, verdict
 from tests.support.servers import eventually
@@ -181,6 +183,30 @@ def test_discourse_unhides_what_we_hid_and_nothing_else(platform, start, databas
         assert platform.hidden == {2: "a moderator"}
         decide(database, 0, "remove")
         eventually(lambda: platform.hidden[1], 20)
+
+
+@on("discourse")
+@pytest.mark.parametrize(
+    ("source", "name", "words"),
+    [
+        ({"raw": "sorry", "username": "bob"}, "bob", BAD),
+        ({"raw": BAD, "username": "bob", "hidden": True}, "bob", BAD),
+        ((429, {}), "bob", BAD),
+        ({"raw": FINE, "username": "bob"}, BAD, FINE),
+        ({}, "bob", f'{BAD}\n[quote="eve, post:3, topic:4"]{FINE}[/quote]'),
+    ],
+)
+def test_a_quote_that_cannot_be_confirmed_is_judged_and_counts_against_nobody(
+    platform, start, database, source, name, words
+):
+    platform.server.answers["/posts/by_number/4/2.json"] = source
+    raw = f'[quote="{name}, post:2, topic:4"]\n{words}\n[/quote]\nstop it'
+    with start() as client:
+        platform.send(client, platform.event(1, raw))
+        deliveries(database, "remove", "done")
+    own, quoted = revisions(database)
+    assert (own.text, own.author, BAD in quoted.text, quoted.author) == ("stop it", "7", True, None)
+    assert acts.count(database, schema.strikes) == 0
 
 
 @on("discourse", "mastodon")
