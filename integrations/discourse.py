@@ -112,7 +112,7 @@ class Discourse(Adapter[DiscourseOptions]):
         own = editor == post["username"].lower()
         title = post["topic_title"] if post["post_number"] == 1 else ""
         written = datetime.fromisoformat(post["updated_at"])
-        by_admin = own and bool(post.get("staff") or post.get("admin") or post.get("moderator"))
+        by_admin = _is_staff(post) and (own or await self._is_by_staff(post, editor))
 
         def part(heading: str, raw: str, known_as: str, *, is_authors: bool) -> Message:
             return Message(
@@ -147,6 +147,11 @@ class Discourse(Adapter[DiscourseOptions]):
         # The system edits a post when it copies its pictures.
         return author if editor == "system" else editor
 
+    async def _is_by_staff(self, post: dict[str, Any], editor: str | None) -> bool:
+        user = editor and (await self._found(f"u/{editor}")).get("user")
+        # Outside a wiki, only those whom staff have promoted can edit another's post.
+        return _is_staff(user) if user else not post.get("wiki")
+
     async def _unquoted(self, raw: str) -> str:
         """Without what it truly quotes from another post."""
         quotes = list(islice(quotes_in(raw), _QUOTES_CHECKED))
@@ -173,3 +178,7 @@ class Discourse(Adapter[DiscourseOptions]):
             said = " ".join(body.get("errors", ())) or body.get("message") or f"HTTP {status}"
             raise RefusedError(f"Discourse says: {said}")
         return body
+
+
+def _is_staff(user: dict[str, Any]) -> bool:
+    return any(map(user.get, ("staff", "admin", "moderator")))

@@ -209,6 +209,26 @@ def test_a_quote_that_cannot_be_confirmed_is_judged_and_counts_against_nobody(
     assert acts.count(database, schema.strikes) == 0
 
 
+@on("discourse")
+@pytest.mark.parametrize(
+    ("editor", "wiki", "exempt"),
+    [
+        ({"user": {"moderator": True}}, True, True),
+        ({"user": {"moderator": False}}, False, False),
+        ((429, {}), False, True),
+        ((429, {}), True, False),
+    ],
+)
+def test_a_staff_post_stays_exempt_if_staff_edit_it(
+    platform, start, database, editor, wiki, exempt
+):
+    platform.server.answers["/u/bob.json"] = editor
+    with start() as client:
+        edited = {"raw": FINE, "version": 3, "wiki": wiki}
+        platform.send(client, platform.event(1, edited, edit=10, admin=True))
+    assert [row.exempt for row in revisions(database)] == [exempt]
+
+
 @on("discourse", "mastodon")
 def test_private_messages_are_judged_on_request(platform, start, database):
     private = {"raw": FINE, "topic_archetype": "private_message"}
