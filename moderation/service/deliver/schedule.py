@@ -43,7 +43,7 @@ def sanction(db: Transaction, posts: Sequence[StoredRevision], due_at: datetime)
         if post.post_id in names
         for task in (Task.REMOVE, Task.MUTE)
     ]
-    removed = outbox.removed_posts(db, list(names)) if names else ()
+    removed = outbox.perhaps_removed(db, list(names)) if names else ()
     wanted += [(names[p.post_id], Task.RESTORE, p) for p in posts if p.post_id in removed]
     outbox.enqueue(db, wanted, due_at)
 

@@ -17,6 +17,16 @@ _ROWS = sa.select(*REVISION_COLUMNS, deliveries.c.id.label("delivery"), *deliver
     deliveries
 )
 _REMOVED = (deliveries.c.task == Task.REMOVE) & (deliveries.c.status == DeliveryStatus.DONE)
+_ENDED_IDLE = deliveries.c.status.in_([DeliveryStatus.DROPPED, DeliveryStatus.WATCHED])
+# An attempt that is under way, or whose answer was lost, may have reached the platform.
+_TRIED = (deliveries.c.attempts > sa.case((_ENDED_IDLE, 1), else_=0)) | deliveries.c.error.is_not(
+    None
+)
+_PERHAPS_REMOVED = sa.or_(
+    (deliveries.c.task == Task.REMOVE) & (deliveries.c.status != DeliveryStatus.UNDONE) & _TRIED,
+    # Ordering a removal anew wipes its attempts, so the restore that was ordered with it tells.
+    (deliveries.c.task == Task.RESTORE) & (deliveries.c.status != DeliveryStatus.DONE),
+)
 
 
 def enqueue(
@@ -40,15 +50,18 @@ def enqueue(
         db.execute(add, rows)
 
 
-def removed_posts(db: sa.Connection, post_ids: Sequence[str]) -> set[str]:
+def perhaps_removed(db: sa.Connection, post_ids: Sequence[str]) -> set[str]:
     query = sa.select(revisions.c.post_id).join(deliveries)
-    return set(db.scalars(query.where(revisions.c.post_id.in_(post_ids), _REMOVED)))
+    return set(db.scalars(query.where(revisions.c.post_id.in_(post_ids), _PERHAPS_REMOVED)))
 
 
 def undo_removals(db: sa.Connection, post_id: str) -> None:
-    """So that the post can be removed again."""
+    """So that the post can be removed again, and is not restored twice."""
     its = deliveries.c.revision_id.in_(sa.select(revisions.c.id).filter_by(post_id=post_id))
-    db.execute(deliveries.update().where(its, _REMOVED).values(status=DeliveryStatus.UNDONE))
+    ended = deliveries.update().where(its, _PERHAPS_REMOVED)
+    ended = ended.where(deliveries.c.status != DeliveryStatus.PENDING)
+    for task, status in ((Task.REMOVE, DeliveryStatus.UNDONE), (Task.RESTORE, DeliveryStatus.DONE)):
+        db.execute(ended.where(deliveries.c.task == task).values(status=status, error=None))
 
 
 def mutes_in_force(db: sa.Connection, of: StoredRevision, now: datetime) -> list[Delivery]:
