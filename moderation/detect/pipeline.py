@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from moderation.domain.findings import NO_SIGNS, Findings, Match, Signs
 from moderation.domain.policy import LocalPolicy, digest
 from moderation.domain.rules.own import LISTS, RuleAction
 from moderation.domain.verdicts import DENIED_PHRASE, Language, SpanKind
-from moderation.text.fold import Folded
 from moderation.text.literals import find_literals
 
 _DOUBTFUL = 0.3
@@ -98,7 +97,7 @@ class Pipeline:
             denied_phrases=tuple(dict.fromkeys(denied)),
             model_version=model.version,
             basis=self._basis,
-            signs=_signs(folded, hits),
+            signs=_signs(restoration, hits),
             text=folded.original,
             restored=folded.original if left_alone else restoration.text(),
             disguises=spans_of(folded, disguises, SpanKind.DISGUISE) if disguises else (),
@@ -116,17 +115,24 @@ class Pipeline:
         )
 
 
-def _signs(folded: Folded, hits: list[Hit]) -> Signs:
+def _signs(post: Restoration, hits: list[Hit]) -> Signs:
+    folded = post.folded
     mentions = (
         len(set(_PINGS.findall(folded.original)))
         if "@" in folded.original or "[CQ:" in folded.original
         else 0
     )
-    has_link = "." in folded.text and any(each.host for each in find_literals(folded.text))
+    has_link = "." in folded.text and _has_link(post)
     if not (hits or has_link or mentions > 1):
         return NO_SIGNS
     matches = (Match(hit.rule, *folded.origin(hit.start, hit.end)) for hit in hits)
     return Signs(tuple(dict.fromkeys(matches)), mentions, has_link)
+
+
+def _has_link(post: Restoration) -> bool:
+    """The words of an allowed domain are gone, and it counts as none."""
+    hosts = [range(*each.host) for each in find_literals(post.folded.text) if each.host]
+    return bool(hosts) and not {word.start for word in post.words}.isdisjoint(chain(*hosts))
 
 
 def _highest(by_window: list[list[float]], heads: int) -> list[float]:

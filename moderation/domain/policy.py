@@ -103,6 +103,7 @@ class LocalPolicy:
     thresholds: dict[str, Thresholds] = field(default_factory=dict)
     sample: float = 0.0
     rules: dict[str, Rule | BuiltIn] = field(default_factory=dict)
+    files: tuple[tuple[str, str, str], ...] = ()  # a rule, its key, and the file; inherited too
 
     @cached_property
     def built_in(self) -> BuiltIns:
@@ -121,11 +122,10 @@ class LocalPolicy:
             ALLOWED: Rule.model_construct(phrases=self.allowed_phrases, action=RuleAction.ALLOW),
         }
         for name, rule in self.own.items():
-            whole = {
-                key: getattr(rule, key) + self.list_files.get(kind, {}).get(file, ())
-                for kind, (key, _) in LIST_FILES.items()
-                if (file := getattr(rule, kind))
-            }
+            whole: dict[str, tuple[str, ...]] = {}
+            for _, kind, file in (each for each in self.files if each[0] == name):
+                key, entries = LIST_FILES[kind][0], self.list_files.get(kind, {}).get(file, ())
+                whole[key] = whole.get(key, getattr(rule, key)) + entries
             found[name] = rule.model_copy(update=whole) if whole else rule
         return {n: r for n, r in found.items() if r.phrases or r.patterns or r.domains}
 
@@ -150,7 +150,14 @@ class LocalPolicy:
             name: _rule(name, self.rules.get(name), given, f"{prefix}rules.{name}")
             for name, given in by.rules.items()
         }
+        files = [
+            (name, kind, file)
+            for name, rule in rules.items()
+            for kind in LIST_FILES
+            if (file := getattr(rule, kind, None))
+        ]
         return LocalPolicy(
+            files=tuple(dict.fromkeys([*self.files, *files])),
             list_files=self.list_files,
             allowed_phrases=self.allowed_phrases + by.allowed_phrases,
             denied_phrases=self.denied_phrases + by.denied_phrases,
@@ -239,8 +246,12 @@ class Policy(Override, frozen=True):
     @property
     def files_named(self) -> set[tuple[str, str]]:
         """Each list file, after the key that names it."""
-        rules = (rule for local in self.local.values() for rule in local.own.values())
-        return {(key, name) for rule in rules for key in LIST_FILES if (name := getattr(rule, key))}
+        return {
+            (key, file)
+            for local in self.local.values()
+            for rule, key, file in local.files
+            if rule in local.own
+        }
 
     def written(self) -> dict[str, Any]:
         """The values that its author gave, without the defaults."""

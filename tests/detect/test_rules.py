@@ -50,6 +50,8 @@ def under(moderator, **rules):
         ("q.7l.example", "see q.7l.example", "faq.7l.example"),
         ("c++", "in c++ too", "in c too"),
         ("f*ck", "F*CK", "flock"),
+        ("f*** you", "F*** you too", "this is for you"),
+        ("re:zero", "Re:Zero is on", "zero chance"),
         ("/wts .{0,9}acc/", "WTS my acc", "wts"),
         (r"\bb[a4]d\b", "so b4d", "badge"),
         ("%coin%", "bitcoins", "corn"),
@@ -107,6 +109,25 @@ def test_each_action_and_what_it_masks(keywords):
     assert [(v.action, v.rules, v.masked) for v in verdicts] == list(expected.values())
     assert [v.category for v in verdicts if v.flagged] == ["trade", "invite", "abuse"]
     assert [v.may_strike for v in verdicts if v.flagged] == [True, False, True]
+
+
+def test_many_matches_of_an_allowed_pattern_hide_nothing_else(keywords):
+    ruled = under(keywords, emotes={"patterns": [":[a-z]+:"], "action": "allow"})
+    assert ruled.check([":wave: " * 40 + "you idiot"])[0].flagged
+
+
+def test_an_allowed_domain_is_no_link(keywords):
+    ours = {"domains": ["ours.example"], "action": "allow"}
+    texts = ["see https://www.ours.example/a", "https://ours.example and https://other.example"]
+    verdicts = under(keywords, ours=ours, links={"has_link": True}).check(texts)
+    assert [each.flagged for each in verdicts] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "text", ["evil DOT com", "去evil.com。QQ群123", "see evil.com . Thanks", "www.evil。com"]
+)
+def test_a_domain_is_found_among_other_dots(keywords, text):
+    assert under(keywords, own={"domains": ["evil.com"]}).check([text])[0].rules == ("own",)
 
 
 def test_a_copy_of_a_removed_post_is_still_masked(keywords):
@@ -212,6 +233,19 @@ def test_other_filters_domains_are_understood_or_refused_with_their_line():
         listed("domains", "a.txt", "a.example\n\n@@||b.example^$script")
 
 
+def test_a_hosts_file_gives_only_its_domains():
+    lines = ["127.0.0.1 localhost", "::1 ip6-localhost", "127.0.0.1\ta.example b.example # ads"]
+    assert listed("domains", "hosts", "\n".join(lines)) == ("a.example", "b.example")
+
+
+def test_a_communitys_list_file_adds_to_the_inherited_one():
+    listed("phrases", "a.txt", "lunch")
+    Path("b.txt").write_text("tea")
+    with Path("moderation.toml").open("a") as file:
+        file.write("\n[policy.communities.more.rules.own]\nphrases_file = 'b.txt'")
+    assert load_settings().policy.at("more", "").listed["own"].phrases == ("lunch", "tea")
+
+
 def test_a_link_that_passes_for_another_goes_to_review(keywords):
     fakes = [
         "https://steamcommunlty.com/gift",
@@ -221,9 +255,13 @@ def test_a_link_that_passes_for_another_goes_to_review(keywords):
         "[paypal.com](https://win.example/)",
         "https://paypal.com@win.example/",
         "https://ourguiId.org",
+        "<https://win.example|paypal.com>",
+        "https://minecraft1.zip",
     ]
     real = ["https://store.steampowered.com", "https://google.de", "https://a.ourguild.org"]
     real += ["[notes.md](https://files.example/)", "https://shopify.com"]
+    real += ["send me minecraft1.zip", "I got a playstation.It is great", "|a.com|b.com|"]
+    real += ["https://github.com/a/spotifyd.rs", "https://store.steampowered.com。so good"]
     ruled = under(keywords, ours={"domains": ["ourguild.org"], "action": "allow"})
     texts = fakes + real
     held = [t for t, v in zip(texts, ruled.check(texts), strict=True) if v.flagged]

@@ -124,6 +124,16 @@ def test_the_same_letters_in_another_order_are_a_respelling(database, keywords):
     assert rules_of(database, keywords, posts) == ["", "retry", ""]
 
 
+def test_a_long_post_that_holds_most_of_a_short_insult_is_no_respelling(database, keywords):
+    posts = [at(0, "ann", "idiot"), at(30, "ann", "I don't believe you can pass it a directory")]
+    assert rules_of(database, keywords, posts) == ["", ""]
+
+
+def test_an_animated_emote_is_a_cheer(database, keywords):
+    cheers = [at(n, f"fan{n}", "<a:catJAM:739512384712938471>") for n in range(12)]
+    assert rules_of(database, keywords, cheers) == [""] * 12
+
+
 def test_no_retry_follows_an_approved_post_or_a_cry_for_help(database, keywords):
     [silly, _] = submit(database, [at(0, "ann", "you are silly"), at(0, "bob", "i feel hopeless")])
     drain(database, keywords)

@@ -11,12 +11,15 @@ from moderation.text.fold import Folded
 _DOT = r"(?:[.。．]| ?[\[(](?:\.|dot)[\])] ?| dot | \. |点)"
 _LABEL = r"[a-z0-9_\-À-ɏͰ-ԯ]"
 # Any ending will do, since only a listed domain or a near miss of one counts.
+_HOST = rf"{_LABEL}++(?:{_DOT}{_LABEL}++)++"
+# After a whole domain in plain dots, another kind of dot only ends the sentence.
+_BEFORE_A_STOP = rf"(?!www\.[a-z]++[。点 ])(?:{_LABEL}++\.)++[a-z]{{2,3}}(?=[。点]| \. )"
 _ADDRESS = re.compile(
-    rf"(?<!{_LABEL})(?P<host>{_LABEL}++(?:{_DOT}{_LABEL}++)++)(?::\d{{1,5}})?(?=(?P<path>/[!-~]{{0,200}}|))",
+    rf"(?<!{_LABEL})(?P<host>{_BEFORE_A_STOP}|{_HOST})(?::\d{{1,5}})?(?=(?P<path>/[!-~]{{0,200}}|))",
     re.IGNORECASE,
 )
 _DOTS = re.compile(_DOT, re.IGNORECASE)
-_HINT = re.compile(r"[.。．点][a-zA-Z0-9\])À-ԯ]|dot[ \])]| \. ")
+_HINT = re.compile(r"[.。．点][a-zA-Z0-9\])À-ԯ]|[dD][oO][tT][ \])]| \. ")
 _MOST_LABELS = 8
 
 

@@ -31,6 +31,7 @@ _FIRST_DAY_SHARE = 0.6  # where more posts than this are first posts, newness sa
 _TELLING_PIECES, _TELLING_LETTERS, _LETTERS_A_CHARACTER = 3, 12, 2.5
 _CATCHPHRASE_LETTERS = 17  # newcomers join in a shorter line, so there they count half
 _DRAWN_OUT = re.compile(r"(\D{1,2}?)\1{2,}")
+_EMOTE = re.compile(r"<a?:\w{1,32}:\d{1,20}>")  # Discord's
 
 Firsts = Mapping[str, tuple[int, float]]  # by author, the id and the time of their first post
 
@@ -42,7 +43,7 @@ def is_telling(text: str) -> bool:
 
 @lru_cache(8192)
 def _letters(text: str) -> float:
-    pieces = set(PIECE.findall(_DRAWN_OUT.sub(r"\1", text.lower())))
+    pieces = set(PIECE.findall(_DRAWN_OUT.sub(r"\1", _EMOTE.sub("x", text).lower())))
     characters = 0 if text.isascii() else sum(map(is_han, pieces))  # each is a piece
     letters = sum(map(len, pieces)) + (_LETTERS_A_CHARACTER - 1) * characters
     return letters if len(pieces) >= _TELLING_PIECES else 0

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -45,9 +46,10 @@ class Lists:
             else:
                 for phrase in rule.phrases:
                     self._rules_of[phrase].append(name)
-            self._patterns += [(name, "", Patterns(rule.patterns))] if rule.patterns else []
+            patterns = partial(Patterns, allowing=name in self._allowing)
+            self._patterns += [(name, "", patterns(rule.patterns))] if rule.patterns else []
             self._patterns += [
-                (name, phrase, Patterns([pattern]))
+                (name, phrase, patterns([pattern]))
                 for phrase in rule.phrases
                 if (pattern := pattern_in(phrase))
             ]

@@ -26,6 +26,9 @@ _LURES = re.compile(
 _TEXT_THEN_TARGET = re.compile(r"[^\s\]]{0,200}\]\(<?https?://")
 _TARGET_THEN_TEXT = re.compile(r"[^\s|>]{0,200}(?:\||[\"']>)(?:https?://)?")
 _SCHEME = re.compile(r"https?://$|www\.$", re.IGNORECASE)
+_OPENING = re.compile(r"[<\"']https?://$", re.IGNORECASE)
+# These endings are also a file's, or a word after a full stop that lacks its space.
+_AMBIGUOUS = re.compile(r"\.(?:zip|mov|md|p[ly]|rs|sh|a[mst]|b[ey]|do|i[dnst]|m[ey]|[nst]o|us)$")
 _SHORTEST_NAME = 5  # shorter names are one letter from too many others
 _ONE_EDIT_FROM, _TWO_EDITS_FROM, _THREE_EDITS_FROM = 7, 11, 14
 
@@ -44,15 +47,16 @@ class Lookalikes:
 
     def among(self, addresses: Sequence[Address], text: str) -> Iterator[Address]:
         for address in addresses:
-            if not self._genuine.cover(address.real_host) and self._is_near_miss(address.real_host):
+            host = address.real_host
+            if not self._genuine.cover(host) and self._is_near_miss(host) and _leads(address, text):
                 yield address
         for one, other in pairwise(addresses):
             between = text[one.end : other.start]
-            if between == "@" and _SCHEME.search(text, max(0, one.start - 8), one.start):
+            if between == "@" and _has_scheme(one, text):
                 shown, target = one, other  # https://bank.example@elsewhere.example
             elif _TEXT_THEN_TARGET.fullmatch(between):
                 shown, target = one, other
-            elif _TARGET_THEN_TEXT.fullmatch(between):
+            elif _TARGET_THEN_TEXT.fullmatch(between) and _is_after(_OPENING, one, text):
                 shown, target = other, one
             else:
                 continue
@@ -65,7 +69,7 @@ class Lookalikes:
         is_address = (
             self._genuine.cover(shown.host)
             or named.suffix in ("com", "net", "org", "cn", "gg")
-            or bool(_SCHEME.search(text, max(0, shown.start - 8), shown.start))
+            or _has_scheme(shown, text)
         )
         differs = named.domain != _parts(target.real_host).domain
         return is_address and differs and not self._genuine.cover(target.real_host)
@@ -95,6 +99,22 @@ class Lookalikes:
             len(known) >= _SHORTEST_NAME and edits <= _edits_allowed(self._names[known])
             for known, edits, _ in near
         )
+
+
+def _leads(address: Address, text: str) -> bool:
+    """Whether it is a link, and no part of another's path or of a sentence."""
+    if _has_scheme(address, text) or address.host.startswith("www."):
+        return True
+    in_path = text[address.start - 1 : address.start] == "/"
+    return not in_path and bool(address.path or not _AMBIGUOUS.search(address.host))
+
+
+def _has_scheme(address: Address, text: str) -> bool:
+    return _is_after(_SCHEME, address, text)
+
+
+def _is_after(start: re.Pattern[str], address: Address, text: str) -> bool:
+    return bool(start.search(text, max(0, address.start - len("<https://")), address.start))
 
 
 def _edits_allowed(name: str) -> int:

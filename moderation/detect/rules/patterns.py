@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 from moderation.detect.restore.restoration import Restoration
 from moderation.domain.rules.entries import compiled
@@ -12,7 +11,8 @@ _MOST_MATCHES = 32
 
 
 class Patterns:
-    def __init__(self, patterns: Sequence[str]) -> None:
+    def __init__(self, patterns: Sequence[str], *, allowing: bool) -> None:
+        self._allowing = allowing
         try:
             self._compiled = [compiled("|".join(f"(?:{each})" for each in patterns))]
         except ValueError:  # together they are too large for RE2
@@ -31,11 +31,8 @@ class Patterns:
 
     def _in(self, text: str) -> Iterator[tuple[int, int]]:
         for pattern in self._compiled:
-            yield from _spans(pattern, text)
-
-
-def _spans(pattern: Any, text: str) -> list[tuple[int, int]]:
-    spans = [match.span() for match in islice(pattern.finditer(text), _MOST_MATCHES)]
-    if len(spans) == _MOST_MATCHES:
-        spans.append((spans[-1][1], len(text)))  # so that a mask leaves none showing
-    return [(start, end) for start, end in spans if start < end]
+            spans = [match.span() for match in islice(pattern.finditer(text), _MOST_MATCHES + 1)]
+            # So that a mask leaves none showing. What is allowed must never hide the rest.
+            if len(spans) > _MOST_MATCHES and not self._allowing:
+                spans[-1] = spans[-1][0], len(text)
+            yield from ((start, end) for start, end in spans if start < end)

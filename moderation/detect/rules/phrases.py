@@ -45,6 +45,7 @@ _PUNCTUATED = re.compile(r"[^\W_].*[^\W_]")
 _SYMBOL = re.compile(r"[^\w\s.,'’&/:;!?，。、：；！？-]")
 # A star by itself, between two words, or beside a Han character. In "f*ck" it is a star.
 _WILDCARD = re.compile(rf"(\*+ \*+|\*+ | \*+(?: |$)?|(?<=[{HAN}])\*+|\*+(?=[{HAN}]))")
+_CENSORED = re.compile(r"(?<![*\w])[a-z]+\*\*")  # as in "f***", whose stars are only stars
 _DOUBLED = re.compile(r"([a-z])\1")
 _SHORTEST_PUNCTUATED = 5  # "s&m" is not "sm"
 _SHORTEST_PLURAL = 5
@@ -220,7 +221,9 @@ def _parts(phrase: str, text: str, script: str | None) -> list[Part]:
     """What stands between its wildcards. There is none if it must be found sign for sign."""
     cut = _WILDCARD.split(text.strip("* ")) if "*" in text else [text]
     texts, stars = cut[::2], [text[:1], *cut[1::2], text[-1:]]
-    if not all(map(_can_vary, texts)) or (len(texts) == 1 and _is_too_short(text)):
+    if _CENSORED.search(text) or not all(map(_can_vary, texts)):
+        return []
+    if len(texts) == 1 and _is_too_short(text):
         return []
     return [
         Part(

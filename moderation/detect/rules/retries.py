@@ -18,7 +18,7 @@ _PLAIN, _DISGUISED, _PROBING = 80, 62, 40
 _PROBES, _PROBE_LIKENESS = 3, 70
 _MOST_PROBES = 16
 _CAUGHT = 0.5
-_SHORTEST_CONTAINED = 5
+_SHORTEST_CONTAINED, _SHORTEST_RESPELT_INSIDE = 5, 10
 _KEPT = 4
 
 
@@ -85,5 +85,7 @@ def _likeness(old: str, new: str) -> float:
     if len(new) == len(old) and sorted(new) == sorted(old):  # in another order, as 逼傻 is
         return 100
     if len(new) > 1.5 * len(old) and len(old) >= _SHORTEST_CONTAINED:  # it may be padded
-        return max(fuzz.ratio(old, new), fuzz.partial_ratio(old, new, score_cutoff=_PLAIN))
+        # A long post holds most of a short one by chance, as "switch" does.
+        least = _PLAIN if len(old) >= _SHORTEST_RESPELT_INSIDE else 100
+        return max(fuzz.ratio(old, new), fuzz.partial_ratio(old, new, score_cutoff=least))
     return fuzz.ratio(old, new)

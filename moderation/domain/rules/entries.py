@@ -11,7 +11,7 @@ from moderation.domain.messages import Message
 LONGEST_PHRASE = 200
 LONGEST_PATTERN = 1000
 
-_MARKED = re.compile(r"/(.{2,})/[gimsu]*|(?:re|regexp?):\s*(.+)")
+_MARKED = re.compile(r"/(.{2,})/[gimsu]*|regexp?:\s*(.+)")
 # No prose holds these. Brackets alone prove nothing: [doge] is an emoticon.
 _PATTERN_SIGNS = re.compile(
     r"\\[bdswBDSW.]|\.[*+]|\(\?|\{\d+,\d*\}|\([^()]*\|[^()]*\)|^\^\w.*\$$"

@@ -11,6 +11,8 @@ from moderation.domain.messages import Message, about
 _COMMENT = re.compile(r"#(?![^\W\d])|#.* |//|! |!$|\[Adblock")  # but #hashtag is an entry
 _SEPARATOR = re.compile(r"[,，;；、\t]")
 _BRACKETED = re.compile(r"[({\[]")
+_HOSTS_LINE = re.compile(r"(?:\d{1,3}(?:\.\d{1,3}){3}|[\da-f]{0,4}::\S*)[ \t]+([^#,;]+)(?:#|$)")
+_LOCAL = re.compile(r"[^.]+|[\d.]+|localhost\..*")  # the names that such a file starts with
 _HEADER = re.compile(
     r"(?i)(?:text|phrase|word|keyword|term|domain|host|url)s?|词语?|关键[词字]|(?:敏感|屏蔽|违禁)词|域名"
 )
@@ -103,6 +105,8 @@ def _in_table(lines: list[tuple[int, str]]) -> _Numbered:
 
 def _in_line(line: str, *, alone: bool) -> list[str]:
     """One comma in a line among others belongs to its phrase, as do those of a pattern."""
+    if hosts := _HOSTS_LINE.match(line):
+        return [name for name in hosts[1].split() if not _LOCAL.fullmatch(name)]
     line = line.rstrip(",，;；、\t ")
     parts = _SEPARATOR.split(line)
     is_row = alone or len(parts) > 2 or "、" in line or "\t" in line

@@ -52,15 +52,10 @@ def suggest(
     effort = 1 if replay.sizes.total() <= _FULL_EFFORT_POSTS else _EFFORT
 
     @cache
-    def at(level: float) -> Suggestion | None:
+    def at(level: float) -> Suggestion:
         thresholds = _moved(policy, categories, level)
-        try:
-            moved = Policy(
-                **policy.model_dump(exclude={"thresholds"}, exclude_none=True),
-                thresholds=thresholds,
-            )
-        except ValueError:
-            return None  # an override blocks from below this level
+        values = policy.model_dump(exclude={"thresholds"}, exclude_none=True)
+        moved = Policy(**values, thresholds=thresholds)
         estimate = replay.under(moved, effort)
         cases = sum(posts for result, posts in estimate.posts.items() if result.opens_case)
         found = (estimate.harmless_flagged / max(replay.harmless, 1), round(cases) / days)
@@ -72,20 +67,24 @@ def suggest(
             reached=all(most is None or got <= most for got, most in zip(found, goal, strict=True)),
         )
 
-    def high_enough(level: float) -> bool:
-        return (found := at(level)) is None or found.reached
-
-    place = min(bisect_left(_LEVELS, True, key=high_enough), len(_LEVELS) - 1)
-    return at(_LEVELS[place]) or at(_LEVELS[max(place - 1, 0)])
+    place = bisect_left(_LEVELS, True, key=lambda level: at(level).reached)
+    return at(_LEVELS[min(place, len(_LEVELS) - 1)])
 
 
 def _moved(policy: Policy, categories: Categories, level: float) -> dict[str, Thresholds]:
     """No budget is met by passing over someone who needs help."""
     moved = {
         name: policy.thresholds.get(name, Thresholds()).model_copy(
-            update={"review": min(level, levels.block)}
+            update={"review": min(level, levels.block, *_blocks_below(policy, name))}
         )
         for name, levels in ResolvedPolicy(policy, Place(), categories).levels.items()
         if levels.review != NEVER and not categories[name].needs_help
     }
     return policy.thresholds | moved
+
+
+def _blocks_below(policy: Policy, category: str) -> list[float]:
+    """Those of the overrides that inherit their review threshold, which may not lie above them."""
+    places = (each for own in policy.communities.values() for each in (own, *own.channels.values()))
+    given = (each.thresholds.get(category, Thresholds()) for each in places)
+    return [each.block for each in given if each.review is None and isinstance(each.block, float)]
