@@ -29,7 +29,7 @@ from moderation.domain.platforms import (
 from .calls import Calls, checked_proxy, hosted_at, proxy_for
 from .events import Lookup, read_each
 from .inbox import Inbox
-from .reading.discord import RENAMED, read, read_title, written_at
+from .reading.discord import RENAMED, caller_of, read, read_title, written_at
 
 _MESSAGE_EVENTS = ("MESSAGE_CREATE", "MESSAGE_UPDATE")
 _HEARTBEAT_ACK = 11
@@ -97,7 +97,7 @@ class Discord(Adapter[DiscordOptions]):
         self._logging_in = asyncio.Lock()
         self._refusal: str | None = None
         self._parents: Lookup[str, str | None] = Lookup(self._fetch_parent, None)
-        self._roles: Lookup[tuple[str, str], Sequence[Any]] = Lookup(self._fetch_roles, ())
+        self._members: Lookup[tuple[str, str], Any] = Lookup(self._fetch_member, {})
 
     async def on_socket_raw_receive(self, frame: str) -> None:
         event = json.loads(frame)
@@ -284,7 +284,9 @@ class Discord(Adapter[DiscordOptions]):
         own = self._client.user and str(self._client.user.id)
         if (sent["owner_id"] if is_title else sent["author"]["id"]) == own:
             return None
-        message = read_title(sent) if is_title else read(sent)
+        caller = caller_of(sent)
+        calling = await self._members((sent["guild_id"], caller["id"])) if caller else {}
+        message = read_title(sent) if is_title else read(sent, calling)
         if message is None:
             return None
         channel = await self._parents(message.channel) or message.channel
@@ -299,7 +301,7 @@ class Discord(Adapter[DiscordOptions]):
         if guild is None or user == sent.get("webhook_id"):
             return False
         member = sent.get("member") if sent.get("author", {}).get("id") == user else None
-        ids = member["roles"] if member else await self._roles((server, user))
+        ids = (member or await self._members((server, user))).get("roles", ())
         rights = [role.permissions for role in map(guild.get_role, map(int, ids)) if role]
         return guild.owner_id == int(user) or any(r.administrator or r.manage_guild for r in rights)
 
@@ -310,8 +312,8 @@ class Discord(Adapter[DiscordOptions]):
         found: Any = await self._client.http.get_channel(channel)
         return found["parent_id"] if found["type"] in _THREAD_TYPES else None
 
-    async def _fetch_roles(self, member: tuple[str, str]) -> Sequence[Any]:
-        return (await self._client.http.get_member(*member))["roles"]
+    async def _fetch_member(self, member: tuple[str, str]) -> Any:
+        return await self._client.http.get_member(*member)
 
 
 def _archived_at(thread: Any) -> datetime:

@@ -28,12 +28,18 @@ _STICKERS = {
 _CODE = re.compile(r" ?(?:<[@#][!&]?\d++>|<t:\d++(?::\w)?>|<a?:(\w++):\d++>) ?")
 
 
-def read(sent: dict[str, Any]) -> Message | None:
+def caller_of(sent: dict[str, Any]) -> dict[str, Any] | None:
+    """An app speaks for whoever gave it the command."""
+    return (sent.get("interaction_metadata") or {}).get("user")
+
+
+def read(sent: dict[str, Any], calling: dict[str, Any]) -> Message | None:
+    """`calling` is its caller as a member, without which their name on the server is unknown."""
     if sent.get("type") not in (*_WRITTEN_TYPES, RENAMED):
         return None
-    # An app speaks for whoever gave it the command.
-    caller = (sent.get("interaction_metadata") or {}).get("user")
-    writer, member = (caller, {}) if caller else (sent["author"], sent.get("member") or {})
+    caller = caller_of(sent)
+    writer, member = (caller, calling) if caller else (sent["author"], sent.get("member") or {})
+    name = member.get("nick") or writer.get("global_name") or writer.get("username")
     edited = sent.get("edited_timestamp")
     reference = {"server": sent["guild_id"], "channel": sent["channel_id"], "user": writer["id"]}
     pinged = [*sent.get("mentions", ()), *sent.get("mention_roles", ())]
@@ -43,7 +49,7 @@ def read(sent: dict[str, Any]) -> Message | None:
         id=sent["id"],
         channel=sent["channel_id"],
         author=writer["id"],
-        author_name=member.get("nick") or writer.get("global_name") or writer.get("username"),
+        author_name=None if caller and not calling else name,
         sent_at=written_at(sent),
         mentions=len(pinged),
         has_attachment=bool(sent.get("attachments")),

@@ -19,6 +19,11 @@ from tests.support.tunnel import tunnel
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
+def statuses(database):
+    with database.reading() as db:
+        return [row.status for row in db.execute(schema.cases.select())]
+
+
 @on("telegram")
 def test_telegram_polls_without_a_secret_and_then_has_no_webhook(platform, start, database):
     unknown = platform.event(9, "new kind")
@@ -161,6 +166,41 @@ def test_a_limit_on_renaming_a_thread_holds_up_no_other_removal(platform, start,
         deliveries(database, "remove", "done")
     [renaming] = deliveries(database, "remove", "pending")
     assert (renaming.due_at - renaming.ordered_at).total_seconds() >= 582
+
+
+@on("discord")
+@pytest.mark.parametrize(
+    ("member", "names"), [({"roles": [], "nick": "Annie"}, ["Annie"]), ((404, {}), [])]
+)
+def test_a_commands_caller_has_their_nickname_or_no_name(platform, start, database, member, names):
+    platform.server.answers["/members/7"] = member
+    app = {"author": discord.user(9, bot=True), "interaction_metadata": {"user": discord.user(7)}}
+    with start() as client:
+        platform.send(client, platform.event(1, app | {"content": FINE}))
+        eventually(lambda: texts(database))
+    assert [row.text for row in revisions(database, names=True)] == names
+
+
+@on("qq")
+@pytest.mark.parametrize("settings", ["sqlite", "postgresql"], indirect=True)
+def test_a_bad_name_gets_its_case_back_until_a_moderator_decides(platform, start, database):
+    def write(group, name):
+        sent = {"message": FINE, "group_id": group, "sender": {"card": name, "role": "member"}}
+        number = len(texts(database)) + 1
+        platform.send(client, platform.event(number, sent | {"time": number}))
+        eventually(lambda: len(texts(database)) == number)
+        eventually(lambda: revisions(database, names=True)[-1].status == "judged")
+        return statuses(database)
+
+    with start(groups=[5, 6]) as client:
+        write(5, BAD)
+        write(6, "Ann")
+        assert write(5, BAD) == write(6, "Ann") == write(5, BAD) == ["open"]
+        name = revisions(database, names=True)[0].post_id
+        acts.decide(acts.reviewer(database, "mo", undo_seconds=0), database, name, "approve")
+        write(6, "Annie")
+        write(5, BAD)
+    assert [row.text for row in revisions(database, names=True)] == [BAD, "Ann", BAD, "Annie"]
 
 
 @on("discord")

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from moderation.domain.posts import Submission
-from moderation.store.schema import posts, revisions
+from moderation.domain.review.cases import CaseStatus
+from moderation.domain.verdicts import Action
+from moderation.store.schema import cases, decisions, posts, revisions, verdicts
 from moderation.store.submit.ids import id_of
 
 
 def new_names(
     db: sa.Connection, batch: Sequence[tuple[str, Submission]]
 ) -> list[tuple[str, Submission]]:
-    """Those that the posts bring for the first time, with their ids."""
+    """Those that the posts bring anew, with their ids."""
     named = [(at, post, name) for at, post in batch if (name := post.name())]
     if not named:
         return []
@@ -23,11 +25,12 @@ def new_names(
     return [
         (name_id, name)
         for name_id, (at, post, name) in zip(ids, named, strict=True)
-        if name_id not in known or (known[name_id] != name.text and _is_change(db, at, post))
+        if name_id not in known
+        or (known[name_id] != name.text and _is_change(db, at, post, name_id))
     ]
 
 
-def _is_change(db: sa.Connection, post_id: str, post: Submission) -> bool:
+def _is_change(db: sa.Connection, post_id: str, post: Submission, name_id: str) -> bool:
     """A retry brings an old name again, and some platforms keep a name for each channel."""
     names = sa.select(revisions.c.author_name).order_by(revisions.c.id.desc()).limit(1)
     there = names.where(
@@ -36,7 +39,20 @@ def _is_change(db: sa.Connection, post_id: str, post: Submission) -> bool:
         revisions.c.channel == post.channel,
         revisions.c.author_name.is_not(None),
     )
-    return all(
-        db.scalar(query) != post.author_name
-        for query in (there, names.where(revisions.c.post_id == post_id))
+    if db.scalar(names.where(revisions.c.post_id == post_id)) == post.author_name:
+        return False
+    return db.scalar(there) != post.author_name or _lost_its_case(db, name_id, post.author_name)
+
+
+def _lost_its_case(db: sa.Connection, name_id: str, name: str | None) -> bool:
+    """Whether another channel's name took a flagged one's place before a moderator had decided."""
+    is_decided = sa.exists().where(
+        decisions.c.case_id == cases.c.id, decisions.c.revision_id == revisions.c.id
     )
+    query = (
+        sa.select((verdicts.c.action != Action.ALLOW) & ~is_decided)
+        .select_from(revisions.outerjoin(verdicts).outerjoin(cases, cases.c.post_id == name_id))
+        .where(revisions.c.post_id == name_id, revisions.c.text == name)
+        .where(cases.c.status.is_distinct_from(CaseStatus.OPEN))
+    )
+    return bool(db.scalar(query.order_by(revisions.c.number.desc()).limit(1)))
