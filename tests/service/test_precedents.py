@@ -13,6 +13,7 @@ from moderation.service.policy.suggest import Goal
 from moderation.store import schema
 from moderation.text.copies import fingerprint, near_fingerprints, sound
 from tests.support.acts import count, decide, drain, file, read, reviewer, revision_id, send
+from tests.support.attachments import pretend, settle
 from tests.support.samples import HARMLESS, INSULT
 
 OFFER = "Come and see the garden behind the old library on Sunday"
@@ -170,7 +171,6 @@ def test_a_removal_teaches_only_of_the_text_that_it_was_for(
         reviewer(database, "mo"),
         Policy(denied_phrases=["garden"] * ("block" in steps)),
     )
-    judged(OFFER, external_id="other", community="books")
     [post] = judged(OFFER, external_id="1", moderator=moderator.under(policy))
     for step in (*steps.split(), "remove"):
         if step == "edit":
@@ -181,3 +181,25 @@ def test_a_removal_teaches_only_of_the_text_that_it_was_for(
             decide(review, database, post.id, step)
     assert judged(HARMLESS)[0].verdict.action == ("review" if is_learnt else "allow")
     assert (HARMLESS in [row.text for row in reviewed_rows(database, None)]) == is_learnt
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "action"),
+    [
+        ((OFFER,), (f"{OFFER}.",), "review"),
+        (("look", pretend(OFFER)), (HARMLESS, pretend(OFFER)), "review"),
+        (("look", pretend(OFFER)), ("look", pretend(HARMLESS, 1)), "allow"),
+        (("look", pretend(OFFER)), ("look",), "allow"),
+    ],
+)
+def test_a_small_edit_does_not_keep_a_reported_post_out_of_the_memory(
+    database, moderator, before, after, action
+):
+    def write(text, *pictures, **fields):
+        [post_id] = send(database, text, attachments=pictures, **fields)
+        settle(database, moderator.under(BLIND))
+        return post_id
+
+    file(database, write(*before, external_id="1"), "report")
+    decide(reviewer(database, "mo"), database, write(*after, external_id="1"), "remove")
+    assert {read(database, write(*each)).verdict.action for each in (before, after)} == {action}

@@ -21,7 +21,7 @@ from moderation.store.database import Transaction
 from moderation.store.judge import precedents
 from moderation.store.judge.verdict_rows import set_reasons
 from moderation.store.pictures.files import readings_of
-from moderation.store.review import history, review_queue
+from moderation.store.review import decided, history, review_queue
 from moderation.text.copies import Heard, near_fingerprints, wording
 
 _REMOVALS_LAST = timedelta(days=30)
@@ -35,7 +35,7 @@ def remember(
     Returns what was remembered of the text before.
     """
     before = precedents.forget(db, post)
-    if outcome and (post.text or post.picture_keys):
+    if outcome and (post.text or post.picture_keys) and not _became_something_else(db, post):
         [pictures] = readings_of(db, [post])
         marks, is_removed = {exact_mark(post, pictures)}, outcome is Outcome.REMOVE
         # The caption of a removed picture is held against nobody, unless it was flagged itself.
@@ -97,6 +97,17 @@ def reconsider_copies(db: Transaction, community: str) -> None:
             undone = Reason(Code.REMOVAL_UNDONE)
             codes = tuple(undone if r.code is Code.REMOVED else r for r in verdict.reason_codes)
             set_reasons(db, post, replace(verdict, reason_codes=codes))
+
+
+def _became_something_else(db: Transaction, post: StoredRevision) -> bool:
+    """Whether it was removed for what it said before, and is no copy of that."""
+
+    def is_copy(text: str, picture_keys: str) -> bool:
+        if picture_keys or post.picture_keys:
+            return picture_keys == post.picture_keys
+        return Heard.of(text).is_like(Heard.of(post.text[:LISTED_CHARACTERS]))
+
+    return not all(is_copy(*each) for each in decided.blamed_instead(db, post))
 
 
 def _approved_before_the_edit(db: Transaction, posts: Sequence[Posted]) -> list[Posted]:

@@ -15,7 +15,7 @@ from moderation.service.judge.precedents import reconsider_copies, remember
 from moderation.settings import Settings
 from moderation.store.database import Transaction
 from moderation.store.deliver import events
-from moderation.store.review import cases, decided, history, strikes
+from moderation.store.review import cases, history, strikes
 from moderation.store.review.cases import NewCase
 from moderation.store.submit.posts import lock_posts
 
@@ -101,8 +101,7 @@ def follow_decisions(
     after_undo, taken_back = now + timedelta(seconds=settings.review.undo_seconds), set()
     for post in posts:
         outcome = _outcome_on(post, rulings.get(post.post_id, ()))
-        lesson = None if decided.says_nothing_of(db, post) else outcome
-        was = remember(db, post, history.find_verdict(db, post.id), lesson)
+        was = remember(db, post, history.find_verdict(db, post.id), outcome)
         if was is Outcome.REMOVE and outcome is not was:
             taken_back.add(post.community)
         strike = struck[post.post_id]

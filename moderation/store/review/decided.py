@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import PostStatus, StoredRevision
 from moderation.domain.review.cases import CaseKind, DecisionStatus, Outcome
+from moderation.domain.review.listings import LISTED_CHARACTERS
 from moderation.domain.verdicts import Action
 from moderation.store.clauses import within
 from moderation.store.review.history import IN_FORCE
@@ -59,16 +60,25 @@ class DecidedText(NamedTuple):
     scores: dict[str, float] | None  # the verdict's
 
 
-def says_nothing_of(db: sa.Connection, text: StoredRevision) -> bool:
-    """Whether the decision in force on a text was made for what the post said before."""
-    query = sa.select(_BLAMED).select_from(_DECIDED).where(revisions.c.id == text.id)
-    return text.number > 1 and db.scalar(query) is not None
+def blamed_instead(db: sa.Connection, text: StoredRevision) -> list[tuple[str, str]]:
+    """What the post said before, if the removal in force on a text was made for that.
+
+    Each is the start of a text, and its picture keys.
+    """
+    if text.number == 1:
+        return []
+    query = sa.select(
+        sa.func.substr(_earlier.c.text, 1, LISTED_CHARACTERS), _earlier.c.picture_keys
+    )
+    query = query.select_from(_DECIDED.join(_earlier, _FOR_THE_EARLIER))
+    return list(db.execute(query.where(revisions.c.id == text.id).distinct()))
 
 
 def decided_texts(db: sa.Connection, communities: Communities) -> Iterator[DecidedText]:
     """Oldest first. A decision that was undone or replaced is not among them.
 
     Nor is one on a post with pictures, which may have been made for those and not for its text.
+    Nor is a removal for an earlier text, however alike: the edit may have cut the one bad word.
     """
     query = (
         sa.select(revisions.c.text, *decisions.c["outcome", "category"], verdicts.c.scores)
