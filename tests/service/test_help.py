@@ -157,6 +157,19 @@ def test_an_edit_that_takes_it_back_joins_no_wave_and_earns_no_strike(database, 
     assert read(database, post_id).standing.strikes == 0
 
 
+@pytest.mark.parametrize(
+    ("edits", "strikes"), [([], 0), (["at lunch"], 0), (["you idiot", "at lunch"], 1)]
+)
+def test_removing_it_again_on_appeal_is_no_strike(database, keywords, review, edits, strikes):
+    for texts in ([CRY, "never mind"], edits):
+        for text in texts:
+            [post_id] = send(database, text, external_id="1", author="ann")
+            drain(database, keywords)
+        acts.file(database, post_id, "appeal" if texts is edits else "report")
+        decide(review, database, post_id, "remove")
+    assert read(database, post_id).standing.strikes == strikes
+
+
 def test_an_edit_that_is_not_yet_judged_leaves_its_wave(database, keywords):
     for number in "12":
         send(database, "you are silly today", external_id=number)

@@ -24,8 +24,23 @@ Author = tuple[str, str]  # a community, and a name in it
 _STANDS = (decisions.c.revision_id == revisions.c.id) & (
     decisions.c.status != DecisionStatus.UNDONE
 )
-_CRIES_ANSWERED = sa.select(sa.func.count()).where(
-    grounds.c.case_id == decisions.c.case_id, grounds.c.decision_id == decisions.c.id, IS_CRY
+_answer, _between, _its = decisions.alias("answer"), revisions.alias("since"), verdicts.alias("its")
+_FLAGGED_SINCE = (
+    sa.exists()
+    .where(_between.c.post_id == revisions.c.post_id, _its.c.revision_id == _between.c.id)
+    .where(_between.c.id > _answer.c.revision_id, _between.c.id < revisions.c.id)
+    .where(_its.c.action != Action.ALLOW, ~_its.c.needs_help)
+    .correlate_except(_between, _its)
+)
+# A later decision, as on an appeal, is about the same cry unless something else came between.
+_CRIES_ANSWERED = (
+    sa.select(sa.func.count())
+    .join_from(grounds, _answer, _answer.c.id == grounds.c.decision_id)
+    .where(grounds.c.case_id == decisions.c.case_id, _answer.c.id <= decisions.c.id, IS_CRY)
+    .where(
+        (_answer.c.revision_id == revisions.c.id)
+        | ((_answer.c.outcome == Outcome.REMOVE) & ~_FLAGGED_SINCE)
+    )
 )
 _RULED = (
     sa.select(*REVISION_COLUMNS, verdicts, *decisions.c["outcome", "strikes", "decided_at"])
