@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from cachetools import LRUCache
 from pydantic import Field, HttpUrl, SecretStr
 
 from moderation.domain.attachments import Location
@@ -29,10 +30,12 @@ from moderation.domain.platforms import (
 
 from .calls import Calls, bearer
 from .events import Lookup, read_each
-from .reading.matrix import read
+from .reading.matrix import latest_of, original_of, read, redacted_by
 from .signatures import require_secret
 
 _CHECK_SECONDS = 2  # the sender waits meanwhile
+_FETCH_SECONDS = 10
+_EDITS_KEPT = 50_000
 _REFUSAL = Reply(403, {"errcode": "M_FORBIDDEN", "error": "This message breaks the room's rules."})
 
 logger = logging.getLogger(__name__)
@@ -44,6 +47,11 @@ class MatrixOptions(Options, frozen=True):
     as_token: SecretStr
     hs_token: SecretStr = Field(min_length=16)
     id: str = "moderation"  # the registration's
+
+
+class _Edit(NamedTuple):
+    original: str
+    sender: str
 
 
 class _Power(NamedTuple):
@@ -78,6 +86,9 @@ class Matrix(Adapter[MatrixOptions]):
         self._power = Lookup(self._fetch_power, _Power({}))
         self._names: Lookup[tuple[str, str], str | None] = Lookup(self._fetch_name, None)
         self._upgrades: dict[str, str] = {}  # each new room that is yet to be joined, and its old
+        # Once an edit is redacted, the homeserver no longer says what it edited.
+        self._edits: LRUCache[str, _Edit] = LRUCache(_EDITS_KEPT)
+        self._highest_stamps: LRUCache[_Edit, float] = LRUCache(_EDITS_KEPT)
 
     def admit(self, headers: Mapping[str, str]) -> bool:
         require_secret(headers.get("authorization"), bearer(self.options.hs_token)["Authorization"])
@@ -98,7 +109,7 @@ class Matrix(Adapter[MatrixOptions]):
             return _REFUSAL if await self._refuses(sent) else {}
         events = sent.get("events", ())
         await read_each(events, self._follow)
-        await self.link.accept(await read_each(events, self._read))
+        await self.link.accept(await read_each(events, self._delivered))
         return {}
 
     async def listen(self) -> None:
@@ -187,9 +198,29 @@ class Matrix(Adapter[MatrixOptions]):
         power, name = await asyncio.gather(self._power(room), self._names((room, sender)))
         return replace(message, author_name=name, by_admin=power.moderates(sender))
 
+    async def _delivered(self, event: dict[str, Any]) -> Message | None:
+        is_redaction = event["type"] == "m.room.redaction" and event["sender"] != self.options.user
+        return await (self._uncovered(event) if is_redaction else self._read(event))
+
+    async def _uncovered(self, redaction: dict[str, Any]) -> Message | None:
+        """Redacting an edit brings an earlier text back, which is then the latest edit."""
+        if (edit := self._edits.get(redacted_by(redaction))) is None:
+            return None
+        async with asyncio.timeout(_FETCH_SECONDS):
+            original = await self._ask("GET", "rooms", redaction["room_id"], "event", edit.original)
+        if original["sender"] != edit.sender or not original["content"]:
+            return None
+        message = await self._read(latest_of(original))
+        # The redaction's own time could be far ahead, and later edits would then seem outdated.
+        return message and replace(message, stamp=self._highest_stamps[edit])
+
     async def _follow(self, event: dict[str, Any]) -> None:
-        """Keep up with a room's state."""
+        """Keep up with a room's state, and with its edits."""
         room, kind, key = event["room_id"], event["type"], event.get("state_key")
+        if original := original_of(event):
+            edit = self._edits[event["event_id"]] = _Edit(original, event["sender"])
+            highest = self._highest_stamps.get(edit, 1)
+            self._highest_stamps[edit] = max(highest, event["origin_server_ts"])
         if kind == "m.room.power_levels":
             self._power.expire(room)
         elif kind == "m.room.tombstone" and key == "":

@@ -55,6 +55,22 @@ def read(event: dict[str, Any]) -> Message | None:
     )
 
 
+def original_of(event: dict[str, Any]) -> str | None:
+    """The id of the event that it edits."""
+    return _edited(_table(_table(event, "content"), "m.relates_to"))
+
+
+def redacted_by(event: dict[str, Any]) -> Any:
+    """Room version 11 moved the id into the content."""
+    return event.get("redacts") or _table(event, "content").get("redacts")
+
+
+def latest_of(original: dict[str, Any]) -> dict[str, Any]:
+    """The event that the room shows in its place: the homeserver attaches the latest edit."""
+    edit = _table(_table(_table(original, "unsigned"), "m.relations"), "m.replace")
+    return original | edit if "content" in edit else original
+
+
 def _text(content: dict[str, Any], *, is_edit: bool) -> str:
     # An edit holds its text twice, and clients differ in which they show.
     shown = [content.get("m.new_content"), content]

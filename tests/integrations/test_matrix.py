@@ -137,6 +137,13 @@ def test_abuse_is_refused_before_delivery_and_all_arrives_when_we_cannot_answer(
             assert (ann.sees(room), len(ann.sees(private))) == (stays, 1)
             assert INSULT in texts(database)
 
+            lunch = {"m.new_content": {"msgtype": "m.text", "body": "lunch?"}}
+            lunch["m.relates_to"] = edit["m.relates_to"]
+            undone = ann.say(room, "* lunch?", **lunch)
+            eventually(lambda: texts(database)[-1] == "lunch?")
+            ann.ask("PUT", f"/rooms/{room}/redact/{undone}/{next(TRANSACTIONS)}")
+            eventually(lambda: texts(database)[-1] == HARMLESS)
+
             assert ann.show(room, drawn(f"we sell {BAD} today")).startswith("$")
             eventually(lambda: ann.sees(room) == stays)  # it was read, and redacted
 

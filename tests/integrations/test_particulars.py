@@ -297,6 +297,24 @@ def test_a_mastodon_reports_posts_are_judged_and_its_addresses_not_kept(
 
 
 @on("matrix")
+def test_redacting_an_edit_brings_the_earlier_text_and_its_case_back(platform, start, database):
+    rude = "holy shit, what a goal"
+    first, *edits = (platform.event(1, *each) for each in ((rude, 0), (FINE, 10), ("hello", 20)))
+    with start() as client:
+        platform.send(client, first)
+        eventually(lambda: statuses(database) == ["open"])
+        platform.send(client, *edits)
+        eventually(lambda: statuses(database) == ["superseded"])
+        for number, left in ((20, {"m.replace": edits[0]}), (10, {})):
+            platform.server.answers["/event/$1"] = first | {"unsigned": {"m.relations": left}}
+            redaction = platform.event(2, {"type": "m.room.redaction", "redacts": f"$1-{number}"})
+            platform.send(client, redaction | {"origin_server_ts": 10**12})
+        eventually(lambda: statuses(database) == ["open"])
+        platform.send(client, platform.event(1, "bye", 30))
+    assert texts(database) == [rude, FINE, "hello", FINE, rude, "bye"]
+
+
+@on("matrix")
 def test_a_matrix_transaction_may_be_as_large_as_its_events(platform, start, database):
     many = [platform.event(n, {"body": FINE, "junk": [0] * 26_000}) for n in (2, 3)]
     with start() as client:
