@@ -408,7 +408,7 @@ events = sa.Table(
 )
 sa.Index("ix_events_position", *events.c["position", "id"])
 
-# The fingerprints of each revision that stands approved or removed, the latest decision last.
+# The fingerprints of each revision that stands approved or removed.
 precedents = sa.Table(
     "precedents",
     metadata,

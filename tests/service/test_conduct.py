@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from moderation import Moderator
 from moderation.domain.policy import Policy
 from moderation.domain.posts import Submission
+from moderation.lab.reviews import reviewed_rows
 from moderation.service.erase import erase_author
 from moderation.service.judge.batch import Judge
 from moderation.service.models.live import ActiveModels
@@ -166,6 +167,17 @@ def test_the_order_of_judging_and_a_backtest_change_nothing(database, keywords):
     assert changes() == {}
     assert changes(flood={"copies": 3}) == {"allow to review": 2}
     assert changes(retry={"enabled": False}, split={"enabled": False}) == {"review to allow": 2}
+
+
+def test_neither_a_flood_nor_a_spared_cry_for_help_is_a_training_row(database, keywords):
+    posts = [at(n, "ann", LINES[0]) for n in range(5)]
+    posts += [at(0, "bob", "i feel hopeless"), at(0, "cyd", "you are silly")]
+    *_, flood, cry, insult = submit(database, posts)
+    drain(database, keywords)
+    review = reviewer(database, "mo")
+    for post_id, outcome in ((flood, "remove"), (cry, "approve"), (insult, "remove")):
+        decide(review, database, post_id, outcome)
+    assert [row.text for row in reviewed_rows(database, None)] == ["you are silly"]
 
 
 def test_a_rule_that_does_not_strike_and_an_author_who_is_new(database, keywords):

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from moderation.cli.service.database import opened_database
+
 if TYPE_CHECKING:
     from moderation.files.rows import Row
     from moderation.lab.adapt.compare import Report
@@ -15,16 +17,23 @@ _POSTS_SHOWN = 8
 _CHARACTERS_SHOWN = 60
 
 
-def adapt_and_report(rows: Iterable["Row"], out: Path) -> None:
+def adapt_and_report(rows: Iterable["Row"], out: Path, from_reviews: bool) -> None:
     from rich.console import Console
     from rich.progress import Progress
 
     from moderation.lab.adapt.pipeline import adapt, report_path
     from moderation.settings import load_settings
 
+    settings = load_settings()
+    if from_reviews:
+        from moderation.service.policy.live import policy_in_force
+
+        with opened_database() as database:
+            policy = policy_in_force(database, settings.policy)
+        settings = settings.model_copy(update={"policy": policy})
     with Progress(console=Console(stderr=True)) as bar:
         report = adapt(
-            rows, out, load_settings(), lambda items, stage: bar.track(items, description=stage)
+            rows, out, settings, lambda items, stage: bar.track(items, description=stage)
         )
     _show(report)
     typer.echo(f"\nWrote bundle {report.new_version}. The whole report is {report_path(out)}")

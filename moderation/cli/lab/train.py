@@ -66,7 +66,7 @@ def train(
             raise InputError(
                 "--work, --recipe, --teacher and --font train the networks: add --from or --tables"
             )
-        adapt_and_report(_rows(paths, layout, from_reviews, community), out)
+        adapt_and_report(_rows(paths, layout, from_reviews, community), out, from_reviews)
         return
     if from_reviews:
         raise InputError("training the networks reads files: write one with `moderation export`")

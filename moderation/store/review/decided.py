@@ -57,7 +57,9 @@ class DecidedText(NamedTuple):
     text: str
     outcome: str
     corrected_to: str | None
-    scores: dict[str, float] | None  # the verdict's
+    scores: dict[str, float] | None  # the verdict's, as are the next two
+    needs_help: bool | None
+    rules: list[str] | None
 
 
 def blamed_instead(db: sa.Connection, text: StoredRevision) -> list[tuple[str, str]]:
@@ -81,7 +83,8 @@ def decided_texts(db: sa.Connection, communities: Communities) -> Iterator[Decid
     Nor is a removal for an earlier text, however alike: the edit may have cut the one bad word.
     """
     query = (
-        sa.select(revisions.c.text, *decisions.c["outcome", "category"], verdicts.c.scores)
+        sa.select(revisions.c.text, *decisions.c["outcome", "category"])
+        .add_columns(*verdicts.c["scores", "needs_help", "rules"])
         .select_from(_DECIDED)
         .where(within(decisions, communities), revisions.c.status != PostStatus.ERASED)
         .where((revisions.c.number == 1) | _BLAMED.is_(None), revisions.c.picture_keys == "")
