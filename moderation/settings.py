@@ -92,9 +92,15 @@ class Settings(
     @field_validator("broker_url")
     @classmethod
     def _known_broker(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and urlsplit(url.get_secret_value()).scheme not in _BROKER_SCHEMES:
+        if not url:
+            return url
+        address = urlsplit(url.get_secret_value())
+        if address.scheme not in _BROKER_SCHEMES:
             schemes = ", ".join(f"{scheme}://" for scheme in _BROKER_SCHEMES)
             raise ValueError(Message("should start with one of %(schemes)s", schemes=schemes))
+        # Or a part of the password is taken for the port, and the drivers' errors quote it.
+        if "@" in address.path + address.query + address.fragment:
+            raise ValueError(Message("percent-encode any / ? or # in its password"))
         return url
 
     @classmethod

@@ -60,9 +60,13 @@ def test_a_bad_value_is_refused_by_name(content, message):
         load(content)
 
 
-def test_a_refusal_does_not_show_a_password(monkeypatch):
-    monkeypatch.setenv("MODERATION_BROKER_URL", "sqs://user:hunter2@127.0.0.1")
-    with pytest.raises(ConfigError, match="broker_url: should start with") as refusal:
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [("sqs://user:hunter2@127.0.0.1", "should start"), ("redis://:hunter2/x@127.0.0.1", "percent")],
+)
+def test_a_refusal_does_not_show_a_password(monkeypatch, url, cause):
+    monkeypatch.setenv("MODERATION_BROKER_URL", url)
+    with pytest.raises(ConfigError, match=f"broker_url: {cause}") as refusal:
         load_settings()
     assert "hunter2" not in str(refusal.value)
 

@@ -1,6 +1,7 @@
 """The broker only wakes workers. Its messages are empty, and losing one loses no post."""
 
 import logging
+import os
 import ssl
 from urllib.parse import urlsplit
 
@@ -34,6 +35,9 @@ def celery_app(settings: Settings) -> Celery:
         "socket_timeout": _TIMEOUT_SECONDS,
         "socket_connect_timeout": _TIMEOUT_SECONDS,
     }
+    # Another program's variables would win over what is given here.
+    for name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND"):
+        os.environ.pop(f"CELERY_{name}", None)
     app = Celery("moderation", broker=url, set_as_current=False)
     app.conf.update(
         broker_transport_options=rabbitmq if url.startswith("amqp") else redis,
