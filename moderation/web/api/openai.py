@@ -1,10 +1,10 @@
 """OpenAI's moderation endpoint, for programs that already call it."""
 
 import secrets
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Discriminator, Tag, TypeAdapter, ValidationError, model_validator
 
 from moderation.domain.attachments import Attachment, within_limit
 from moderation.domain.bodies import Encoded, Text
@@ -47,6 +47,12 @@ class Part(BaseModel):
     text: Text = ""
     image_url: Image | None = None
 
+    @model_validator(mode="after")
+    def _has_its_text(self) -> Self:
+        if self.type == "text" and "text" not in self.model_fields_set:
+            raise ValueError("a part of the type `text` needs a `text`")
+        return self
+
     def picture(self) -> Attachment:
         if not (self.image_url and self.image_url.url.startswith("data:")):
             raise InputError("input: an image's address is never fetched; send it as a data: URL")
@@ -56,8 +62,20 @@ class Part(BaseModel):
             raise InputError("input: an image should be data:TYPE;base64,DATA") from None
 
 
+def _form_of(given: object) -> str:
+    """So that an error names only what is wrong with that form."""
+    if not isinstance(given, list):
+        return "text"
+    return "parts" if given and isinstance(given[0], dict) else "texts"
+
+
 class Moderations(BaseModel):
-    input: Text | list[Text] | list[Part]
+    input: Annotated[
+        Annotated[Text, Tag("text")]
+        | Annotated[list[Text], Tag("texts")]
+        | Annotated[list[Part], Tag("parts")],
+        Discriminator(_form_of),
+    ]
 
     def texts(self) -> list[str]:
         """Typed parts are one input, and get one result."""
