@@ -127,8 +127,9 @@ def _telling_frames(image: Image.Image, count: int) -> list[int]:
     for number in range(count):
         image.seek(number)
         glance = _in_eight_bits(image).resize((_GLANCE_SIDE,) * 2, Image.Resampling.NEAREST)
-        levels = np.asarray(_opaque(glance).convert("L"), np.int16)
-        found.append(np.abs(np.diff(levels)).ravel() > _EDGE)
+        # In each colour, since yellow is nearly as bright as white.
+        levels = np.array([np.asarray(band) for band in _opaque(glance).split()], np.int16)
+        found.append(np.abs(np.diff(levels)).max(0).ravel() > _EDGE)
     edges, chosen = np.array(found), [0]
     while len(chosen) < _MOST_FRAMES_READ:
         edges &= ~edges[chosen[-1]]

@@ -27,8 +27,8 @@ def read(moderator):
     return lambda data: moderator.read_pictures([data])[0]
 
 
-def animation(kind, *texts):
-    first, *others = (drawn(text, canvas=(260, 56)) for text in texts)
+def animation(kind, *texts, **style):
+    first, *others = (drawn(text, canvas=(260, 56), **style) for text in texts)
     return saved(first, kind, save_all=True, append_images=others)
 
 
@@ -55,6 +55,7 @@ FILES = {
     "grey on glass": lambda: saved(on_glass("grey").convert("LA")),
     "GIF on glass": lambda: saved(on_glass("white"), "GIF"),
     "late in a GIF": lambda: animation("GIF", "", " ", WORDS, ""),
+    "late and in yellow": lambda: animation("GIF", "", WORDS, ink="yellow"),
     "late in a WebP": lambda: animation("WEBP", "", WORDS, ""),
     "late in a PNG": lambda: animation("PNG", "", WORDS, ""),
     "long screenshot": lambda: saved(drawn(WORDS, canvas=(280, 4600), at=(12, 2115))),
