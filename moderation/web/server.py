@@ -14,8 +14,6 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from moderation.worker.warm_up import warm_up
-
 MOST_CONNECTIONS = 900  # a process may often have only 1,024 files open
 _HEAD_SECONDS = 10
 _ANSWER_SECONDS = 60
@@ -32,7 +30,6 @@ logger = logging.getLogger(__name__)
 
 
 def run_server(app: ASGIApp, host: str, port: int) -> None:
-    warm_up()
     sys.setswitchinterval(_SWITCH_SECONDS)
     with suppress(KeyboardInterrupt):
         _Server(config(app, host, port)).run()

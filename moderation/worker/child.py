@@ -91,5 +91,5 @@ def _own_judge() -> Judge:
     settings: Settings = current_app.conf.moderation.settings
     database = _own_database()
     moderator = Moderator(settings.model_copy(update={"threads": settings.threads or 1}))
-    warm_up()
+    warm_up(moderator)
     return Judge(database, LivePolicy(moderator, database).active_models, settings)

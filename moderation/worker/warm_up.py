@@ -3,8 +3,7 @@
 import gc
 import threading
 
-from moderation.text.fold import fold
-from moderation.text.script import is_traditional
+from moderation.detect.moderator import Moderator
 
 # By default the collector of cycles runs after 700 new objects, which a small batch holds.
 # The older generations' turns come sooner, so that their garbage lies about no longer than usual.
@@ -13,10 +12,9 @@ _THRESHOLDS = 10_000, 2, 2
 _STACK_BYTES = 4 << 20
 
 
-def warm_up() -> None:
-    """Call it once the model is loaded, whose tables each full collection would walk again."""
-    # Or the first traditional character or look-alike letter would stop every request for 0.1 s.
-    is_traditional(fold("熱身 w\u0430rm up").text)
+def warm_up(moderator: Moderator) -> None:
+    """Load the tables that a first post would wait for, and keep the collector off them."""
+    moderator.check(["熱身 w\u0430rm up at https://example.com"])
     threading.stack_size(_STACK_BYTES)
     gc.freeze()
     gc.set_threshold(*_THRESHOLDS)

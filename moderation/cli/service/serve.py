@@ -48,6 +48,7 @@ def serve(
     from moderation.store.database import Database
     from moderation.web.app import create_app
     from moderation.web.server import run_server
+    from moderation.worker.warm_up import warm_up
 
     # Uvicorn raises the signal again once it has stopped, and the default would skip our clean-up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -71,6 +72,7 @@ def serve(
             fill_demo(database, moderator, settings)
         app = create_app(settings, database, moderator, rewrites_file=not demo)
         _welcome(database, settings.address(""))
+        warm_up(moderator)
         run_server(app, host, port)
 
 
