@@ -284,6 +284,8 @@ class Discord(Adapter[DiscordOptions]):
         own = self._client.user and str(self._client.user.id)
         if (sent["owner_id"] if is_title else sent["author"]["id"]) == own:
             return None
+        if "author" in sent:  # it may bring a newer nickname than the look-up has
+            self._members.expire((sent["guild_id"], sent["author"]["id"]))
         caller = caller_of(sent)
         calling = await self._members((sent["guild_id"], caller["id"])) if caller else {}
         message = read_title(sent) if is_title else read(sent, calling)

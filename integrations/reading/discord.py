@@ -33,12 +33,14 @@ def caller_of(sent: dict[str, Any]) -> dict[str, Any] | None:
     return (sent.get("interaction_metadata") or {}).get("user")
 
 
-def read(sent: dict[str, Any], calling: dict[str, Any]) -> Message | None:
+def read(sent: dict[str, Any], calling: dict[str, Any] | None = None) -> Message | None:
     """`calling` is its caller as a member, without which their name on the server is unknown."""
     if sent.get("type") not in (*_WRITTEN_TYPES, RENAMED):
         return None
     caller = caller_of(sent)
-    writer, member = (caller, calling) if caller else (sent["author"], sent.get("member") or {})
+    writer, member = (
+        (caller, calling or {}) if caller else (sent["author"], sent.get("member") or {})
+    )
     name = member.get("nick") or writer.get("global_name") or writer.get("username")
     edited = sent.get("edited_timestamp")
     reference = {"server": sent["guild_id"], "channel": sent["channel_id"], "user": writer["id"]}

@@ -181,6 +181,19 @@ def test_a_commands_caller_has_their_nickname_or_no_name(platform, start, databa
     assert [row.text for row in revisions(database, names=True)] == names
 
 
+@on("discord")
+def test_a_command_does_not_bring_an_old_nickname_back(platform, start, database):
+    app = {"author": discord.user(9, bot=True), "interaction_metadata": {"user": discord.user(7)}}
+    with start() as client:
+        for first, nick in ((1, "Annie"), (3, BAD)):
+            member = platform.server.answers["/members/7"] = {"roles": [], "nick": nick}
+            for number, fields in enumerate(({"member": member}, app), start=first):
+                at = {"timestamp": f"1970-01-01T00:00:0{number}+00:00"}
+                platform.send(client, platform.event(number, fields | at | {"content": FINE}))
+                eventually(lambda number=number: len(texts(database)) == number)
+    assert [row.text for row in revisions(database, names=True)] == ["Annie", BAD]
+
+
 @on("qq")
 @pytest.mark.parametrize("settings", ["sqlite", "postgresql"], indirect=True)
 def test_a_bad_name_gets_its_case_back_until_a_moderator_decides(platform, start, database):
