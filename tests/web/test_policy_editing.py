@@ -127,3 +127,28 @@ def test_the_console_edits_tries_saves_and_restores(visitor, database, moderator
     oldest = re.findall(r'name="number" value="(\d+)"', visitor.get("/policy").text)[1]
     visitor.post("/policy/restore", number=oldest)
     assert (live.policy().version, live.saved().source) == (first, "rollback")
+
+
+@ON_SQLITE
+def test_the_form_loses_nothing_that_was_written_or_typed(visitor, database):
+    authors = "exempt_authors = [\n  1042, # the announcer\n  7,\n]\n"
+    FILE.write_text(f"[policy]\n{authors}rules.new = {{ phrases = [], new_author = true }}")
+    visitor.join(database, "boss", "admin")
+    rule = {"rule_was": "new", "rule_name": "new", "rule_new_author": "true"}
+    form = form_of(visitor.get("/policy"), exempt_authors="1042\n8", save="true", **rule)
+    unnamed = visitor.post(
+        "/policy", **form | {"rule_was": "", "rule_name": "", "rule_phrases": "tea"}
+    )
+    assert (unnamed.status_code, ">tea</textarea>" in unnamed.text) == (422, True)
+    assert visitor.post("/policy", **form).status_code == 303
+    policy = load_settings().policy
+    assert (policy.exempt_authors, policy.at("", "").own["new"].has_lists) == (("1042", "8"), True)
+    assert "1042, # the announcer" in FILE.read_text()
+
+
+@ON_SQLITE
+def test_the_form_shows_inherited_thresholds_and_no_other_communitys(visitor, database):
+    FILE.write_text("[policy]\nthresholds.spam.review = 0.71")
+    visitor.join(database, "boss", "admin", ("own",))
+    assert 'placeholder="0.71"' in visitor.get("/policy?community=own").text
+    assert visitor.get("/policy?community=other&channel=a").status_code == 403

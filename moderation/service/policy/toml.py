@@ -24,7 +24,7 @@ def rewritten(text: str, values: Mapping[str, Any]) -> str:
     # Some mixtures of dotted keys and tables cannot be edited in place, so each try is read back.
     for write in (_edited, _appended):
         with suppress(TOMLKitError, ValueError, KeyError):
-            if tomllib.loads(new := write(text, values)) == wanted:
+            if _as_read(tomllib.loads(new := write(text, values))) == _as_read(wanted):
                 return new
     raise ConfigError(Message("its [policy] cannot be rewritten"))
 
@@ -47,5 +47,21 @@ def _merge(table: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:
     for key, value in values.items():
         if isinstance(value, dict) and isinstance(table.get(key), MutableMapping):
             _merge(table[key], value)
+        elif isinstance(value, list) and isinstance(old := table.get(key), list):
+            # In place, since an entry may have a comment of its own.
+            wanted = set(_as_read(value))
+            for place in reversed([at for at, each in enumerate(old) if str(each) not in wanted]):
+                del old[place]
+            if _as_read(old) == _as_read(value[: len(old)]):
+                old.extend(value[len(old) :])
+            else:
+                table[key] = value
         elif table.get(key) != value:
             table[key] = value
+
+
+def _as_read(value: Any) -> Any:
+    """A policy reads the entries of its lists as texts, so 1042 is "1042"."""
+    if isinstance(value, dict):
+        return {key: _as_read(each) for key, each in value.items()}
+    return list(map(str, value)) if isinstance(value, list) else value

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from moderation.domain.errors import ConfigError
 from moderation.domain.messages import Message, about
 from moderation.domain.rules.built_in import BUILT_IN
-from moderation.domain.rules.own import LISTS
+from moderation.domain.rules.own import LIST_FILES, LISTS
 from moderation.service.policy.edit import values_in
 from moderation.web.console.forms import Fields
 
@@ -51,8 +51,9 @@ class PlaceForm(_RuleFields, frozen=True):
     built_in: tuple[str, ...] = ()
     built_in_enabled: tuple[str, ...] = ()
 
-    def applied_to(self, values: Values, community: str, channel: str) -> Values:
-        values = deepcopy(values)
+    def applied_to(self, values: Values, community: str, channel: str) -> tuple[Values, list[str]]:
+        """With what is wrong with the rules' names."""
+        values, problems = deepcopy(values), list[str]()
         table = values
         for key in _path(community, channel):
             table = table.setdefault(key, {})
@@ -63,10 +64,10 @@ class PlaceForm(_RuleFields, frozen=True):
         _set(table, "thresholds", thresholds)
         for key in OWN_LISTS:
             _set(table, key, _lines(getattr(self, key)))
-        _set(table, "rules", self._rules(table.get("rules", {})))
-        return _pruned(values, _path(community, channel))
+        _set(table, "rules", self._rules(table.get("rules", {}), problems))
+        return _pruned(values, _path(community, channel)), problems
 
-    def _rules(self, old: Values) -> Values:
+    def _rules(self, old: Values, problems: list[str]) -> Values:
         rules = {name: rule for name, rule in old.items() if name in BUILT_IN}
         for name, enabled in zip(self.built_in, self.built_in_enabled, strict=False):
             given = {"enabled": _SWITCHES.get(enabled)}
@@ -75,13 +76,16 @@ class PlaceForm(_RuleFields, frozen=True):
         for row in zip(*(getattr(self, name) for name in _RuleFields.model_fields), strict=False):
             typed = dict(zip(keys, map(str.strip, row), strict=True))
             was, name = typed.pop("was"), typed.pop("name")
-            rule = _without_empty(old.get(was, {}) | {k: _read(k, v) for k, v in typed.items()})
+            rule = _changed(old.get(was, {}), typed)
             if name in rules or name in BUILT_IN:
-                raise ConfigError(about(name, Message("that name is taken; choose another")))
-            if name:
-                rules[name] = rule
-            elif rule and not was:
-                raise ConfigError(Message("give the new rule a name"))
+                problems.append(about(name, Message("that name is taken; choose another")))
+            elif rule and not (name or was):
+                problems.append(Message("give the new rule a name"))
+            else:
+                rules |= {name: rule} if name else {}
+                continue
+            # Under a name of ours, so that the form can show it again.
+            rules[f"unnamed-{len(rules)}"] = rule
         return rules
 
 
@@ -116,6 +120,14 @@ def _pruned(values: Values, path: list[str]) -> Values:
     if path:
         _set(values, path[0], _pruned(values[path[0]], path[1:]))
     return values
+
+
+def _changed(rule: Values, typed: dict[str, str]) -> Values:
+    """A rule's last list stays when it is empty, or its conditions alone would match."""
+    new = _without_empty(rule | {key: _read(key, each) for key, each in typed.items()})
+    if new.keys().isdisjoint((*LISTS, *LIST_FILES)):
+        new |= {key: [] for key in LISTS if key in rule}
+    return new
 
 
 def _read(key: str, typed: str) -> object:

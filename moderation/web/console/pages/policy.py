@@ -11,7 +11,7 @@ from moderation.domain.bodies import Name
 from moderation.domain.callers import Caller
 from moderation.domain.errors import ConfigError, ConflictError, ForbiddenError
 from moderation.domain.messages import message_of
-from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS
+from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS, Policy
 from moderation.domain.rules.built_in import BUILT_IN
 from moderation.domain.saved_policy import Source
 from moderation.service.policy.backtest import Backtest, backtest
@@ -80,8 +80,10 @@ def change_policy(
     try:
         values = values_in(draft.text)
         if draft.from_form and table_at(draft.text, draft.community, draft.channel):
-            values = draft.applied_to(values, draft.community, draft.channel)
+            values, problems = draft.applied_to(values, draft.community, draft.channel)
             draft = draft.model_copy(update={"text": rewritten(draft.text, values)})
+            if problems:
+                raise ConfigError(problems[0])
         if draft.save:
             editor.save(values, draft.text, draft.base, Source.CONSOLE)
             return redirect("/policy", community=draft.community, channel=draft.channel, saved=1)
@@ -120,6 +122,11 @@ def _page(
 ) -> Response:
     live, is_of_all = service.live, admin.communities is None
     saved, moderator = live.saved(), live.moderator()
+    admin.narrowed_to(draft.community)
+    if draft.community:
+        inherited = moderator.resolved(draft.community if draft.channel else "")
+    else:
+        inherited = moderator.under(Policy()).resolved()
     suggested = None
     if result and result.suggestion and is_of_all:
         suggested = rewritten(draft.text, values_in(draft.text) | result.suggestion.values())
@@ -128,7 +135,7 @@ def _page(
         refusal,
         form=draft,
         table=table_at(draft.text, draft.community, draft.channel),
-        levels=moderator.resolved(draft.community, draft.channel).levels,
+        levels=inherited.levels,
         built_in=list(BUILT_IN),
         result=result,
         suggested=suggested,
