@@ -218,6 +218,18 @@ def test_a_removal_for_what_was_reported_teaches_nothing_of_a_harmless_edit(data
     assert list(reviewed_rows(database, None)) == []
 
 
+def test_a_claim_does_not_decide_a_case_that_was_closed_and_opened_again(database, lenient):
+    [post_id] = send(database, INSULT, external_id="1")
+    drain(database, lenient)
+    case = (review := reviewer(database, "mo")).claim()
+    send(database, HARMLESS, external_id="1")
+    drain(database, lenient)
+    file(database, post_id, "report")
+    with pytest.raises(ConflictError, match="changed since"):
+        review.decide_case(case.id, REMOVE)
+    assert reviewer(database, "other").claim().id == case.id
+
+
 def test_a_case_that_changes_under_a_claim_is_refused_and_handed_out_again(database, lenient):
     [post_id] = send(database, INSULT)
     drain(database, lenient)

@@ -108,6 +108,13 @@ def test_a_report_takes_a_post_out_of_its_wave_even_while_the_page_is_open(datab
     assert sorted(case.kinds[0] for case in in_queue(database)) == ["appeal", "report"]
 
 
+def test_an_appeal_takes_the_top_post_out_of_its_wave(database, wave):
+    mo, lead = caller(database, "mo"), revision_id(database, wave[0])
+    assert len(page(database, mo, lead)) == len(wave)
+    file(database, wave[0], "appeal")
+    assert page(database, mo, lead).keys() == {lead}
+
+
 def test_posts_that_a_rule_ties_together_are_one_wave_whatever_they_say(database, lenient):
     ids = send(database, HARMLESS, CHINESE_INSULT, "hello")
     drain(database, lenient)

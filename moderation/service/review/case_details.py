@@ -53,6 +53,8 @@ def case_details(
         neighbours = listings.neighbours(db, stored, _NEIGHBOURS)
         holds = case and case.holder == caller.id
         held = review_queue.held_by(db, caller, now) if holds else []
+        if not all(may_join(each) for each in held if each.id == stored.id):
+            held = []
         log = audit.entries(db, caller.communities, AuditFilters(post_id=post.id), 4 * _LISTED)
         struck = listings.struck(db, stored, policy.strikes.counted_since(now), _LISTED)
         filed = complaints.complaints_of(db, case.id, COMPLAINTS_SHOWN) if case else []

@@ -42,6 +42,8 @@ IS_CRY = sa.exists().where(_heard.c.revision_id == grounds.c.revision_id, _heard
 # Not as EXISTS, for which PostgreSQL would hash the whole table.
 CRY_WAITS = _waiting.where(IS_CRY).limit(1).scalar_subquery().is_not(None)
 _STATES = sa.select(cases, KINDS.label("kinds"), keys.c.name.label("claimant")).outerjoin(keys)
+# Who claimed it stays known, so that they cannot decide what they have not seen.
+_LAPSED = {"claimed_until": None}
 _older = revisions.alias("older")
 # Of a revision: an old text came again with no time of its own, so it may be no edit.
 _MAY_BE_RETRY = sa.exists().where(
@@ -128,7 +130,7 @@ def _open(db: sa.Connection, new: list[NewCase], now: datetime, hours: float) ->
             is_news = case.priority < URGENT <= each.severity or case.kinds == (CaseKind.SAMPLE,)
         else:
             values = {"status": CaseStatus.OPEN, "opened_at": now, "wave": None} | values
-            values |= {"escalated": False, **UNCLAIMED} if case else {}
+            values |= {"escalated": False, **_LAPSED} if case else {}
             is_news = True
         if is_news:
             opened.append(each)
@@ -211,7 +213,7 @@ def _withdraw(db: sa.Connection, *which: sa.ColumnElement[bool]) -> None:
         idle = cases.update().where(
             cases.c.id.in_(case_ids), ~cases.c.escalated, ~_waiting.exists()
         )
-        db.execute(idle.values(status=CaseStatus.SUPERSEDED, **UNCLAIMED))
+        db.execute(idle.values(status=CaseStatus.SUPERSEDED, **_LAPSED))
 
 
 def _revision_id(db: sa.Connection, post: StoredRevision, number: int) -> int:
