@@ -234,4 +234,5 @@ def test_export_writes_the_decisions_in_force(database, moderator, run):
         (INSULT, True, labels),
         ("'=1+1", False, {}),
     ]
+    assert "exactly: 'games'" in run("export", "--community", "Games", status=2)
     assert "exists" in run("export", "--out", "ours.csv", status=2)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moderation.cli.service.database import opened_database
+from moderation.cli.service.database import chosen_communities, opened_database
 from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def backtest(
                 policy_in_force(database, settings.policy)
             ),
             candidate,
-            communities=tuple(community) if community else None,
+            communities=chosen_communities(database, community),
             days=days,
             goal=Goal(false_flags, reviews_a_day),
         )

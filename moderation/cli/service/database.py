@@ -20,6 +20,20 @@ def opened_database(*, upgrading: bool = False) -> AbstractContextManager["Datab
     return closing(Database(load_settings(), Opening.UPGRADING if upgrading else Opening.CURRENT))
 
 
+def chosen_communities(database: "Database", names: list[str] | None) -> tuple[str, ...] | None:
+    """A mistyped name would give a confident, empty answer."""
+    from moderation.service.accounts.communities import known_communities
+    from moderation.settings import load_settings
+
+    if not names:
+        return None
+    settings = load_settings()
+    known = known_communities(database, settings, settings.policy)
+    for name in names:
+        known.refuse_slip(name)
+    return tuple(names)
+
+
 def migrate() -> None:
     """Create or upgrade the tables, and stop. `serve` and `worker` do it too."""
     with opened_database(upgrading=True):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from moderation.cli.service.database import opened_database
+from moderation.cli.service.database import chosen_communities, opened_database
 
 if TYPE_CHECKING:
     from moderation.files.rows import Row
@@ -38,4 +38,4 @@ def stored_rows(communities: list[str] | None) -> Iterator["Row"]:
     from moderation.lab.reviews import reviewed_rows
 
     with opened_database() as database:
-        yield from reviewed_rows(database, tuple(communities) if communities else None)
+        yield from reviewed_rows(database, chosen_communities(database, communities))
