@@ -47,7 +47,9 @@ class Folded:
         composed = unicodedata.normalize("NFC", written)
         return simplified(composed) != simplified(folded)
 
-    def sub(self, pattern: regex.Pattern[str], rewrite: _Rewrite) -> "Folded":
+    def sub(
+        self, pattern: regex.Pattern[str], rewrite: _Rewrite, *, reverses: bool = False
+    ) -> "Folded":
         """Like `pattern.sub`, keeping the map back to the original."""
         pieces: list[str] = []
         starts: list[int] = []
@@ -63,7 +65,7 @@ class Folded:
             ends += self.ends[done:start]
             # A replacement that is as long as the match, or a part of it, keeps exact positions.
             offset = 0 if len(replacement) == end - start else match[0].find(replacement)
-            if offset >= 0:
+            if offset >= 0 and not reverses:
                 kept = slice(start + offset, start + offset + len(replacement))
                 starts += self.starts[kept]
                 ends += self.ends[kept]
@@ -87,6 +89,8 @@ def fold(text: str) -> Folded:
         for pattern, rewrite in _MARKUP:
             folded = folded.sub(pattern, rewrite)
     if _ODD_CHARACTER.search(folded.text):
+        if _SURELY_TURNED.search(folded.text):
+            folded = folded.sub(_TURNED_WORDS, _upright, reverses=True)
         for pattern, rewrite in _UNICODE_TRICKS:
             folded = folded.sub(pattern, rewrite)
         folded = _fold_look_alikes(folded)
@@ -104,6 +108,11 @@ def _nothing(_: regex.Match[str]) -> str:
 
 def _inside(match: regex.Match[str]) -> str:
     return match["inside"]
+
+
+def _upright(run: regex.Match[str]) -> str:
+    is_turned = _SURELY_TURNED.search(run[0]) and len(set(run[0]).intersection(_TURNED)) > 1
+    return run[0][::-1].translate(_UPRIGHT) if is_turned else run[0]
 
 
 def _composed(match: regex.Match[str]) -> str:
@@ -208,10 +217,21 @@ _MARKUP: list[tuple[regex.Pattern[str], _Rewrite]] = [
     (regex.compile(r"(?<![\w*])(\*{1,3})(?<inside>\w[^\n*]{0,200})(?<! )\1(?![\w*])"), _inside),
 ]
 
+_TURNED = "ɐɔǝɟƃɓɥᴉıɾʞןɯɹʇʌʍʎ∀Ɔᗡ⅁פƎℲ˥⅂Ԁ┴⊥∩Λ⅄"
+_UPRIGHT = str.maketrans(f"{_TURNED}qpudbn˙¡¿',", "acefgghiijklmrtvwyACDGGEFLLPTTUVYbdnpqu.!?,'")
+_SURELY_TURNED = re.compile("[ʇʞƃᴉǝ]")  # phonetic script uses most of the others
+# A word with any other letter stands upright, and ends the run.
+_TURNED_WORDS = regex.compile(
+    rf"(?<!\w)(?:[{_TURNED}qpudbnlosxzHINOSXZ]++(?!\w)[ ˙¡¿',]{{0,3}})+(?<! )"
+)
+
 _ODD_CHARACTER = re.compile(r"[^\t\n\r -~一-鿿，。！？、：；“”‘’（）《》【】…—]")
 _UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
     # A right-to-left override shows its run backwards.
-    (regex.compile(r"\u202e([^\u202c\u202e\n]+)"), lambda match: match[1][::-1]),
+    (
+        regex.compile(r"\u202e([^\n\r\x1c-\x1e\x85\u2029-\u202e\u2066-\u2069]+)"),
+        lambda match: match[1][::-1],
+    ),
     # Two regional letters are a flag; lone ones spell a word, if only an invisible sign parts them.
     (regex.compile(r"(?<!\p{RI})\p{RI}(?!\p{RI})"), _plain_letter),
     # Emoji and joined scripts need their joiners and selectors; no other invisible sign stays.

@@ -20,10 +20,24 @@ _WITH_RARE_WORDS, _WITH_UNKNOWN_WORDS = 14, 22  # letters from which a run may h
 _PADDED = re.compile(r"(x{2,}|z{2,}|(..)(?=\2)|)([a-z]{3,}?)(x{2,}|z{2,}|\d{2,}|)")
 _CAMEL_CASE = regex.compile(r"(?<word>[A-Z]?[a-z]+)(?<word>[A-Z][a-z]+)+(?<number>\d*)")
 _PARTED_BY_A_DIGIT = regex.compile(r"(?<word>[a-z']+)(\d)(?:(?<word>[a-z']+)\2)+(?<word>[a-z']+)")
+# A syllable that starts with a vowel would let in too many other languages.
+_PINYIN = regex.compile(
+    r"""(?x) (?<syllable>
+        [jqx] (?: i (?: ang? | ao? | ong | ng? | [eu] )? | u (?: an | [en] )? )
+      | [bpm] (?: i (?: an | ao | e | ng? )? | [ae] (?: ng? | i )? | ao | ou? | u )
+      | [dtnl] (?: i (?: ang? | ao | ng? | [eu] )? | v )
+      | (?: [zcs]h? | [dtnlgkhr] ) (?: [ae] (?: ng? | i )? | ao | o (?: u | ng ) )
+      | (?: [zcs]h? | [dtnlgkhr] ) u (?: ang? | ai? | [ino] )?
+      | (?: [zcs]h? | r ) i
+      | [fw] (?: [ae] (?: ng? | i )? | ou? | u )
+      | y (?: [ai] (?: ng? )? | ao | e | o (?: u | ng ) | u (?: an | [en] )? )
+    ){4,}"""
+)
+_ONLY_IN_PINYIN = re.compile("[xq]|zh|ao|uo|ian|ong")
 
 
 def cuts_of(written: str, key: str, ranks: Mapping[str, int]) -> Cuts:
-    """For `youareaclown`, `YouClown7` and padded words; none if it is one word. Some are empty."""
+    """For `youareaclown`, `YouClown7`, pinyin and padding; none for one word. Some are empty."""
     if written.istitle() and len(written) < _WITH_UNKNOWN_WORDS:
         return []
     camel = _CAMEL_CASE.fullmatch(written)
@@ -34,6 +48,22 @@ def cuts_of(written: str, key: str, ranks: Mapping[str, int]) -> Cuts:
     letters = key.rstrip("0123456789")
     if len(letters) < _SHORTEST_RUN_ON or letters in english_words():
         return []
+    cuts = _english_cuts(letters, ranks)
+    if syllables := _syllables(letters):
+        is_english = cuts and all(ranks.get(letters[a:b], math.inf) < _COMMON_RANK for a, b in cuts)
+        cuts = cuts if is_english and len(cuts) < len(syllables) else syllables
+    return [*cuts, (len(letters), len(key))] if cuts else []
+
+
+def _syllables(letters: str) -> Cuts:
+    """Four different syllables can be any language's word, as "fukushima" is."""
+    found = _PINYIN.fullmatch(letters)
+    different = len(set(found.captures("syllable"))) if found else 0
+    is_pinyin = different > 4 or (different == 4 and _ONLY_IN_PINYIN.search(letters))
+    return found.spans("syllable") if found and is_pinyin else []
+
+
+def _english_cuts(letters: str, ranks: Mapping[str, int]) -> Cuts:
     if letters.replace("'", "").isalpha():
         cuts = cheapest_cuts(letters, ranks)
     elif not any(word in ranks for word in leet_readings(letters)):
@@ -41,8 +71,7 @@ def cuts_of(written: str, key: str, ranks: Mapping[str, int]) -> Cuts:
         cuts = parted.spans("word") if parted else []
     else:
         return []
-    words = [letters[start:end] for start, end in cuts]
-    return [*cuts, (len(letters), len(key))] if cuts and _read_well(words, ranks) else []
+    return cuts if _read_well([letters[start:end] for start, end in cuts], ranks) else []
 
 
 def _read_well(words: list[str], ranks: Mapping[str, int]) -> bool:

@@ -21,6 +21,7 @@ from moderation.text.spelling import leet_readings, undo_leet
 # "u r a" is three words; a longer run of single letters is a word even if we do not know it.
 _SURELY_SPACED = 5
 _SHORTEST_PADDED = 5
+_LONGEST_UNPARTED = 11  # in a link or a mention, where a video's id is as long
 
 # The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
@@ -126,7 +127,11 @@ def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Ite
             noise = piece.start() < start or (piece.start() > end and not readable)
         else:
             noise = literal.kind is LiteralKind.CODE and not readable
-        yield Word(key, *piece.span(), literal=True, noise=noise)
+        word = Word(key, *piece.span(), literal=True, noise=noise)
+        in_host = literal.host and piece.start() < literal.host[1]
+        is_long = len(key) > _LONGEST_UNPARTED and not in_host and key.isalpha()
+        parts = _part(word, piece[0], ranks) if is_long and key not in ranks else [word]
+        yield from (part._replace(literal=True) for part in parts) if parts[1:] else [word]
 
 
 def _split_prose(text: str, start: int, end: int, ranks: Mapping[str, int]) -> list[Word]:
@@ -208,13 +213,22 @@ def _split_spaced(text: str, start: int, end: int, ranks: Mapping[str, int]) -> 
 def _join_spaced(letters: list[regex.Match[str]], ranks: Mapping[str, int]) -> Iterator[Word]:
     joined = "".join(key_of(letter[0])[0] for letter in letters)
     plain = undo_leet(joined)
-    if joined.isdigit() or (
-        len(joined) < _SURELY_SPACED and plain.lstrip("a") not in ranks and plain not in ranks
-    ):
+    gaps = [before.string[before.end() : after.start()] for before, after in pairwise(letters)]
+    is_word = len(joined) >= _SURELY_SPACED or plain.lstrip("a") in ranks or plain in ranks
+    cuts = []
+    if is_word and not joined.isdigit():
+        cuts = cuts_at_wide_gaps(plain, list(map(len, gaps)), ranks) or cheapest_cuts(plain, ranks)
+    is_sure = any(end - start > 3 and plain[start:end] in ranks for start, end in cuts)
+    if not cuts or (not is_sure and _are_figures(joined, gaps)):
         yield from (Word(key_of(letter[0]), *letter.span()) for letter in letters)
         return
-    gaps = [after.start() - before.end() for before, after in pairwise(letters)]
-    for start, end in cuts_at_wide_gaps(plain, gaps, ranks) or cheapest_cuts(plain, ranks):
+    for start, end in cuts:
         key = plain[start:end] if plain[start:end] in ranks else joined[start:end]
         span = letters[start].start(), letters[end - 1].end()
         yield Word(key, *span, spaced=end - start > 1 and is_latin(key))
+
+
+def _are_figures(letters: str, gaps: list[str]) -> bool:
+    """A score, a list or a formula has several kinds of gap: a 5/5, 1.A 2.B, f(a, g)."""
+    signs = set(map(str.strip, gaps))
+    return len(signs) > 1 and not (letters.isalpha() and signs.isdisjoint("=("))

@@ -136,6 +136,11 @@ def test_swearing_at_nobody_is_profanity_and_not_blocked(moderator, text):
     assert verdict.action != "block"
 
 
+def test_a_score_is_no_word_in_leet(moderator):
+    texts = ["I give it a 5/5", "get a 3.5 mm jack"]
+    assert [(v.restored, v.flagged) for v in moderator.check(texts)] == [(t, False) for t in texts]
+
+
 def test_accents_make_a_foreign_word_unless_they_are_on_english_or_pinyin(moderator):
     texts = ["Dịch cúm này nhiều người mắc", "yöü fílthy rát", "nǐ shì gè shǎ bī"]
     assert [each.flagged for each in moderator.check(texts)] == [False, True, True]

@@ -34,6 +34,7 @@ def test_literals_are_told_from_prose(text, found):
     [
         ("https://www.example.org/watch?v=Zk4xQ9pLm2w", "example . org / watch"),
         ("https://example.org/you-are-an-1d10t", "example . org / you are 1d10t"),
+        ("https://example.org/IdiotIdiotIdiot", "example . org / idiot idiot idiot"),
         ("see commit 5e1f0c9", "see commit"),
         ("YOUR-1D10T-X0Z1", "your 1d10t"),
         ("you @sshole", "you @sshole"),

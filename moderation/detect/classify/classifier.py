@@ -16,7 +16,7 @@ from moderation.detect.runtime import Floats, Network, sigmoid
 from moderation.detect.windows import SPARE, WINDOW_WORDS, by_length, windows
 from moderation.domain.errors import BundleError
 from moderation.domain.verdicts import Language
-from moderation.text.words import has_han
+from moderation.text.words import Word, has_han, is_han
 
 # A long post's other doubtful windows keep their fast scores, which are lower than these.
 _SECOND_OPINIONS_A_POST = 8
@@ -45,7 +45,9 @@ class Assessment:
     def mark(self, post: Restoration) -> None:
         """A typo falls on any word, but a disguise on the one that would get a post caught."""
         words, disguised = post.words[self.places], post.disguised[self.places]
-        # Whole sentences in spaced letters are a style.
+        # Whole sentences in pinyin, or in spaced letters, are a style.
+        if self.language is Language.CHINESE and _is_pinyin(words, post):
+            return
         if sum(word.spaced and word.key.isascii() for word in words) >= _FEWEST_IN_A_STYLE:
             disguised = [d and not word.spaced for d, word in zip(disguised, words, strict=True)]
         if any(disguised):
@@ -184,6 +186,12 @@ class Classifier:
         if len(doubtful) > _SECOND_OPINIONS_A_POST:
             doubtful.sort(key=lambda window: -window.logits[0])
         return doubtful[:_SECOND_OPINIONS_A_POST]
+
+
+def _is_pinyin(words: Sequence[Word], post: Restoration) -> bool:
+    spelt = {word.start for word in words if is_han(word.key)}
+    written = post.folded.text[words[0].start : words[-1].end]
+    return len(spelt) >= _FEWEST_IN_A_STYLE and not has_han(written)
 
 
 def _logit(chance: float) -> float:

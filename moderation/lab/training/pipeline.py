@@ -239,8 +239,9 @@ class Training:
     def _known(self, language: Language, part: int) -> NDArray[np.float32]:
         """What the `part` of the parent makes of the rows to label."""
         assert self.parent
-        logits: NDArray[np.float32] = np.load(self._opinion_file(self.parent.version, language))
-        return logits[part]
+        file = self._opinion_file(self.parent.version, language)
+        logits: NDArray[np.float32] = np.load(file)[part]
+        return logits
 
     def _in_doubt(self, examples: list[Example], language: Language) -> list[Example]:
         with kept_for_good():
