@@ -16,7 +16,13 @@ from slack_sdk.signature import SignatureVerifier
 from slack_sdk.web.async_client import AsyncWebClient
 
 from moderation.domain.attachments import Attachment, Location
-from moderation.domain.chat_text import SLACK_WRITTEN, one_text, slack_mentions, slack_text
+from moderation.domain.chat_text import (
+    SLACK_WRITTEN,
+    is_slack_preview,
+    one_text,
+    slack_mentions,
+    slack_text,
+)
 from moderation.domain.errors import ForbiddenError
 from moderation.domain.pictures import MAX_PICTURE_BYTES
 from moderation.domain.platforms import (
@@ -261,7 +267,7 @@ def _pictures(sent: dict[str, Any]) -> Iterator[Attachment]:
     own = [
         each
         for each in sent.get("attachments") or ()
-        if each.get("is_share") or "from_url" not in each or {"title", "text"}.isdisjoint(each)
+        if not is_slack_preview(each) or {"title", "text", "blocks"}.isdisjoint(each)
     ]
     for part in tables_in([sent.get("blocks"), own]):
         if shown := part.get("image_url") or part.get("slack_file"):

@@ -23,6 +23,7 @@ _SLACK_TEXTS = {
     *("name", "initial_value", "accessibility_label", "categories", "x_label", "y_label"),
 }
 _SLACK_FILE_TEXTS = {"title", "name", "preview", "plain_text"}
+_SLACK_PREVIEWS = ("original_url", "from_url", "is_app_unfurl", "app_unfurl_url")
 _SLACK_MENTION = re.compile(r"<[@#!][^<>]*+>")
 _SLACK_PING = re.compile(r"<[@!](\w++)")
 _SLACK_LINK = re.compile(r"<([^<>|]*+)(?:\|([^<>]*+))?>")
@@ -75,17 +76,17 @@ def slack_text(sent: dict[str, Any]) -> str:
         for block in sent.get("blocks") or ()
         if block.get("type") != "rich_text" or "bot_id" in sent
     ]
-    # Slack itself adds a link's preview, whose words are not the poster's.
-    attached = [
-        each
-        for each in sent.get("attachments") or ()
-        if each.get("is_share") or not (each.get("original_url") or each.get("from_url"))
-    ]
+    attached = [each for each in sent.get("attachments") or () if not is_slack_preview(each)]
     texts = texts_in([{"text": sent.get("text")}, blocks, attached], _SLACK_TEXTS)
     texts += texts_in(sent.get("files"), _SLACK_FILE_TEXTS)
     return one_text(
         unescape(_SLACK_LINK.sub(_slack_link, _SLACK_MENTION.sub("", text))) for text in texts
     )
+
+
+def is_slack_preview(attachment: dict[str, Any]) -> bool:
+    """Slack or an app adds a link's preview, whose words are not the poster's."""
+    return not attachment.get("is_share") and any(map(attachment.get, _SLACK_PREVIEWS))
 
 
 def slack_mentions(sent: dict[str, Any]) -> int:

@@ -376,3 +376,14 @@ def test_no_refusal_of_our_own_is_json_which_synapse_would_hold_against_the_mess
         assert answer.status_code == status
         with pytest.raises(json.JSONDecodeError):
             answer.json()
+
+
+@on("slack")
+@pytest.mark.parametrize("mark", [{"is_app_unfurl": True}, {"app_unfurl_url": "https://a.example"}])
+def test_an_apps_preview_of_a_link_is_not_the_posters_edit(platform, start, database, mark):
+    picture = {"type": "image", "image_url": "https://a.example/b.png", "alt_text": BAD}
+    previews = [mark | {"text": BAD}, mark | {"blocks": [picture]}]
+    with start() as client:
+        platform.send(client, platform.event(1, FINE))
+        platform.send(client, platform.event(1, {"text": FINE, "attachments": previews}, edit=5))
+    assert texts(database) == [FINE]
