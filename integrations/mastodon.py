@@ -65,9 +65,9 @@ class Mastodon(Adapter[MastodonOptions]):
         last, url = references[-1], f"{self._api}/reports"
         report = {"account_id": last["account"], "comment": _COMMENT, "forward": False}
         status, body = await self._call("POST", url, json=report | {"status_ids": [last["status"]]})
-        if status == 404 and last["private"]:
-            # A report can cite only what its reporter may see.
-            report["comment"] = f"{_COMMENT} It is about the private post {last['status']}."
+        if status == 404:
+            # A report cannot cite a private post, nor one whose author blocks the reporter.
+            report["comment"] = f"{_COMMENT} It is about the post {last['status']}."
             status, body = await self._call("POST", url, json=report)
         if status not in (200, 404):
             raise _refusal(status, body)
@@ -112,7 +112,7 @@ class Mastodon(Adapter[MastodonOptions]):
                 if each.get("type") in _PICTURES
             ],
             stamp=written.timestamp() if status.get("edited_at") else 0,
-            reference={"account": account["id"], "status": status["id"], "private": private},
+            reference={"account": account["id"], "status": status["id"]},
         )
 
 

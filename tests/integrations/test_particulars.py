@@ -387,3 +387,14 @@ def test_an_apps_preview_of_a_link_is_not_the_posters_edit(platform, start, data
         platform.send(client, platform.event(1, FINE))
         platform.send(client, platform.event(1, {"text": FINE, "attachments": previews}, edit=5))
     assert texts(database) == [FINE]
+
+
+@on("mastodon")
+def test_a_post_that_a_report_cannot_cite_is_named_in_its_comment(platform, start, database):
+    platform.server.once[platform.remove].append((404, {"error": "Record not found"}))
+    with start() as client:
+        platform.send(client, platform.event(5, BAD))
+        deliveries(database, "remove", "done")
+    _, filed = platform.server.received(platform.remove)
+    assert "status_ids" not in filed.body
+    assert filed.body["comment"].endswith("the post 5.")
