@@ -237,6 +237,10 @@ class Qq(Adapter[QqOptions]):
         status, body = await self._call("POST", url, json=parameters)
         # 1 says that the action was accepted, and will be done later.
         if status != 200 or body.get("retcode") not in (0, 1):
+            # While the account is signed out, every action fails as if it were refused.
+            if action != "get_status":
+                with suppress(RefusedError):
+                    await self._require_online()
             cause = (
                 body.get("wording")
                 or body.get("message")

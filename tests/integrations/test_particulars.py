@@ -10,7 +10,7 @@ from moderation.worker.doctor import examine_connection
 from tests.integrations.conftest import on
 from tests.integrations.test_contract import strike_out
 from tests.support import acts
-from tests.support.platforms import BAD, FINE, discord, matrix, telegram
+from tests.support.platforms import BAD, FINE, discord, matrix, qq, telegram
 from tests.support.platforms.acts import decide, verdict
 from tests.support.servers import eventually
 from tests.support.stand_in import deliveries, revisions, texts
@@ -398,3 +398,13 @@ def test_a_post_that_a_report_cannot_cite_is_named_in_its_comment(platform, star
     _, filed = platform.server.received(platform.remove)
     assert "status_ids" not in filed.body
     assert filed.body["comment"].endswith("the post 5.")
+
+
+@on("qq")
+def test_a_removal_is_tried_again_while_the_qq_account_is_signed_out(platform, start, database):
+    platform.server.once[platform.remove].append(platform.forbidden)
+    platform.server.answers["/get_status"] = qq.ok({"online": False})
+    with start() as client:
+        platform.send(client, platform.event(1, BAD))
+        [removal] = deliveries(database, "remove", "done")
+    assert removal.attempts == 2
