@@ -23,7 +23,7 @@ from moderation.domain.platforms import (
 
 from .calls import Calls
 from .events import Lookup, read_each
-from .reading.discourse import is_from, mentions_in, pictures_in, quotes_in, split_quotes, text_of
+from .reading.discourse import is_from, mentions_in, pictures_in, quotes_a_post, quotes_in, text_of
 from .signatures import require_signature
 
 _EVENTS = ("post_created", "post_edited")
@@ -100,43 +100,33 @@ class Discourse(Adapter[DiscourseOptions]):
     async def close(self) -> None:
         await self._call.close()
 
-    async def _read(self, event: dict[str, Any]) -> list[Message]:
+    async def _read(self, event: dict[str, Any]) -> Message | None:
         post = event["post"]
         if post["post_type"] != _REGULAR or post["user_id"] < 0 or post.get("user_deleted"):
-            return []
+            return None
         if post["topic_archetype"] == "private_message" and not self.options.private_messages:
-            return []
+            return None
         raw, editor = await asyncio.gather(self._unquoted(post["raw"]), self._editor(post))
-        raw, quoted = split_quotes(raw)
-        # After another's edit the text is two people's work, and counts against neither.
-        own = editor == post["username"].lower()
+        is_editor = editor == post["username"].lower()
+        # After another's edit the text is two people's work, and counts against neither. So it may
+        # be with a quote: a forged one looks like one whose source has changed or is out of reach.
+        own = is_editor and not quotes_a_post(raw)
         title = post["topic_title"] if post["post_number"] == 1 else ""
         written = datetime.fromisoformat(post["updated_at"])
-        by_admin = _is_staff(post) and (own or await self._is_by_staff(post, editor))
-
-        def part(heading: str, raw: str, known_as: str, *, is_authors: bool) -> Message:
-            return Message(
-                text=one_text([heading, text_of(raw)]),
-                id=known_as,
-                channel=str(post.get("category_id") or ""),
-                author=str(post["user_id"]) if is_authors else None,
-                author_name=(post.get("name") or post["username"]) if is_authors else None,
-                by_admin=by_admin,
-                sent_at=written,
-                mentions=mentions_in(raw),
-                has_attachment="upload://" in raw,
-                pictures=pictures_in(raw),
-                stamp=written.timestamp(),
-                reference={"post": post["id"], "user": post["user_id"]},
-            )
-
-        parts = [
-            part(title, raw, str(post["id"]) if own else f"{post['id']} shared", is_authors=own)
-        ]
-        if quoted:
-            # A forged quote looks like a true one whose source has changed or cannot be fetched.
-            parts.append(part("", quoted, f"{post['id']} quoted", is_authors=False))
-        return parts
+        return Message(
+            text=one_text([title, text_of(raw)]),
+            id=str(post["id"]) if own else f"{post['id']} shared",
+            channel=str(post.get("category_id") or ""),
+            author=str(post["user_id"]) if own else None,
+            author_name=(post.get("name") or post["username"]) if own else None,
+            by_admin=_is_staff(post) and (is_editor or await self._is_by_staff(post, editor)),
+            sent_at=written,
+            mentions=mentions_in(raw),
+            has_attachment="upload://" in raw,
+            pictures=pictures_in(raw),
+            stamp=written.timestamp(),
+            reference={"post": post["id"], "user": post["user_id"]},
+        )
 
     async def _editor(self, post: dict[str, Any]) -> str | None:
         """The username of whoever wrote in it last, in lower case, if Discourse tells."""

@@ -22,19 +22,18 @@ logger = logging.getLogger(__name__)
 
 
 async def read_each(
-    events: Iterable[Any], read: Callable[[Any], Awaitable[list[Message] | Message | None]]
+    events: Iterable[Any], read: Callable[[Any], Awaitable[Message | None]]
 ) -> list[Message]:
     """One that cannot be read is only counted: a platform would send it again, and no later one."""
 
-    async def guarded(event: Any) -> list[Message]:
+    async def guarded(event: Any) -> Message | None:
         try:
-            found = await read(event)
+            return await read(event)
         except Exception as error:
             logger.warning("an event could not be read: %s", cause_of(error))
-            return [Message(text="")]
-        return [found] if isinstance(found, Message) else found or []
+            return Message(text="")
 
-    return [each for found in await asyncio.gather(*map(guarded, events)) for each in found]
+    return [each for each in await asyncio.gather(*map(guarded, events)) if each]
 
 
 def moment(seconds: Any, per_second: int = 1) -> datetime | None:

@@ -22,7 +22,6 @@ _PICTURE = re.compile(r"!\[([^\[\]]*+)\]\(([^()]*+)\)|<img\s([^<>]*+)>", re.IGNO
 _TAGS = "a|b|i|u|s|em|strong|small|big|sub|sup|ins|del|mark|kbd|span|div|p|br|img|code|pre"
 _NO_TAG = re.compile(rf"<(?!/?(?:{_TAGS})[\s/>]|!--)", re.IGNORECASE)
 _MENTION = re.compile(r"(?<!\w)@(\w[\w.-]*+)")
-_DEEPEST_QUOTE = 4
 
 
 class Quote(NamedTuple):
@@ -49,19 +48,10 @@ def is_from(quote: Quote, source: dict[str, Any]) -> bool:
     return _letters(quote.name) in _letters(names) and _letters(quote.words) in _letters(original)
 
 
-def split_quotes(raw: str) -> tuple[str, str]:
-    """A post without the quotes that name a post, and those quotes."""
-    quotes = []
-
-    def taken(found: re.Match[str]) -> str:
-        if not _SOURCE.search(found[1]):
-            return found[0]
-        quotes.append(found[0])
-        return ""
-
-    for _ in range(_DEEPEST_QUOTE):
-        raw = _QUOTE.sub(taken, raw)
-    return raw, "\n".join(quotes)
+def quotes_a_post(raw: str) -> bool:
+    """Also in a quote that holds another, which `quotes_in` passes over."""
+    opened = (code[3] or "" for code in _CODE.finditer(raw) if (code[2] or "").lower() == "quote")
+    return "[/quote]" in raw.lower() and any(map(_SOURCE.search, opened))
 
 
 def text_of(raw: str) -> str:

@@ -246,6 +246,7 @@ def test_discourse_unhides_what_we_hid_and_nothing_else(platform, start, databas
         ({"raw": BAD, "username": "bob", "hidden": True}, "bob", BAD),
         ((429, {}), "bob", BAD),
         ({"raw": FINE, "username": "bob"}, BAD, FINE),
+        ({}, "bob", f'{BAD}\n[quote="bob, post:1, topic:4"]What Bob wrote[/quote][quote]a[/quote]'),
         ({}, "bob", f'{BAD}\n[quote="eve, post:3, topic:4"]{FINE}[/quote]'),
     ],
 )
@@ -257,8 +258,8 @@ def test_a_quote_that_cannot_be_confirmed_is_judged_and_counts_against_nobody(
     with start() as client:
         platform.send(client, platform.event(1, raw))
         deliveries(database, "remove", "done")
-    own, quoted = revisions(database)
-    assert (own.text, own.author, BAD in quoted.text, quoted.author) == ("stop it", "7", True, None)
+    [post] = revisions(database)
+    assert (BAD in post.text, post.text.endswith("stop it"), post.author) == (True, True, None)
     assert acts.count(database, schema.strikes) == 0
 
 
