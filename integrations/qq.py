@@ -188,10 +188,12 @@ class Qq(Adapter[QqOptions]):
         form = sent["post_type"]
         if "file" in kinds and self._uploads.setdefault((group, user, text), form) != form:
             return None
+        # The two share only the file's id, and after a restart the history brings the message.
+        upload = next((data.get("file_id") for kind, data in segments if kind == "file"), None)
         return Message(
             text=text,
             # Message ids have 32 bits, and come round again.
-            id=f"{number} {sent['time']}",
+            id=f"{user} {upload}" if upload else f"{number} {sent['time']}",
             channel=str(group),
             # All who write anonymously share one `user_id`.
             author=f"anonymous {anonymous['id']}" if anonymous else str(user),

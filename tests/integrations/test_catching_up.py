@@ -261,3 +261,21 @@ def test_a_channel_that_is_refused_holds_up_no_other(platform, start, database):
     with start():
         platform.server.received("/conversations.history", 3)
     assert (texts(database), bookmark(database)) == ([BAD], at)
+
+
+@on("qq")
+def test_an_upload_that_came_as_a_notice_is_no_second_post_in_the_history(
+    platform, start, database
+):
+    platform.write([{"type": "file", "data": {"file": "a.zip", "file_id": "f"}}], ago(seconds=5))
+    notice = {"post_type": "notice", "notice_type": "group_upload"}
+    notice |= {"time": int(ago().timestamp()), "file": {"id": "f", "name": "a.zip"}}
+    history, platform.history = platform.history, []
+    with start() as client:
+        platform.send(client, platform.event(0, notice))
+    platform.history = history
+    platform.write(FINE, ago())
+    stopped(database, ago(minutes=1))
+    with start():
+        eventually(lambda: FINE in texts(database))
+    assert texts(database) == ["a.zip", FINE]
