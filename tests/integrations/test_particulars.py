@@ -409,3 +409,15 @@ def test_a_removal_is_tried_again_while_the_qq_account_is_signed_out(platform, s
         platform.send(client, platform.event(1, BAD))
         [removal] = deliveries(database, "remove", "done")
     assert removal.attempts == 2
+
+
+@on("discourse")
+def test_a_post_that_an_idle_edit_unhides_is_hidden_again(platform, start, database):
+    with start() as client:
+        for edit, raw in ((0, BAD), (10, f"{BAD} ")):
+            platform.hidden.clear()
+            for _ in range(2):
+                platform.send(client, platform.event(1, raw, edit))
+                [removal] = deliveries(database, "remove", "done")
+            assert platform.hidden == {1: "us"}
+    assert (removal.round, texts(database)) == (2, [BAD])

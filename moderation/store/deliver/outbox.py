@@ -64,6 +64,18 @@ def undo_removals(db: sa.Connection, post_id: str) -> None:
         db.execute(ended.where(deliveries.c.task == task).values(status=status, error=None))
 
 
+def repeat_removal(db: sa.Connection, post_id: str, number: int, now: datetime) -> None:
+    """Of this text, if it has been done."""
+    its = sa.select(revisions.c.id).filter_by(post_id=post_id, number=number)
+    _repeat(db, _REMOVED & deliveries.c.revision_id.in_(its), now)
+
+
+def _repeat(db: sa.Connection, removals: sa.ColumnElement[bool], now: datetime) -> None:
+    """They count as tried, since the post may still be gone when it is approved."""
+    again = deliveries.update().where(removals).values(round=deliveries.c.round + 1)
+    db.execute(again.values(status=DeliveryStatus.PENDING, attempts=1, due_at=now))
+
+
 def mutes_in_force(db: sa.Connection, of: StoredRevision, now: datetime) -> list[Delivery]:
     """On the post's author, in its community."""
     theirs = _ROWS.where(revisions.c.author == of.author, revisions.c.community == of.community)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from moderation.domain.posts import PostStatus, Submission
 from moderation.store.bulk import among, as_columns, insert_missing, insert_rows
 from moderation.store.clauses import copy_search_keys
+from moderation.store.deliver.outbox import repeat_removal
 from moderation.store.pictures.files import add_pictures
 from moderation.store.schema import AWAITS_PICTURES, NOTABLE, cases, posts, revisions
 from moderation.store.submit.ids import id_of
@@ -66,6 +67,9 @@ def add_posts(
             if post.sent_at and post.sent_at > last.sent_at:
                 latest[post_id] = last._replace(sent_at=post.sent_at)
                 db.execute(posts.update().where(posts.c.id == post_id), {"resent_at": post.sent_at})
+                if post.origin:
+                    # Discourse shows a hidden post again when its author edits it.
+                    repeat_removal(db, post_id, last.number, now)
         elif not (last and _is_late(db, post_id, post, last)):
             latest[post_id] = new = _revised(last, post, now)
             as_sent = {name: getattr(post, name) for name in _AS_SENT}
