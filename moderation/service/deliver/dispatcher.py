@@ -187,8 +187,11 @@ class Dispatcher:
     def _settle(self, delivery: Delivery) -> None:
         with self.database.writing() as db:
             outbox.settle(db, delivery)
-            if delivery.task is Task.RESTORE and delivery.status is DeliveryStatus.DONE:
-                outbox.undo_removals(db, delivery.post.post_id)
+            if delivery.task is Task.RESTORE:
+                if is_done := delivery.status is DeliveryStatus.DONE:
+                    outbox.undo_removals(db, delivery.post.post_id)
+                if is_done or delivery.error or delivery.interrupted:
+                    outbox.reconsider_removals(db, delivery.post.post_id, datetime.now(UTC))
 
 
 def is_to_go(outcome: Outcome | None, verdict: Verdict | None) -> bool:

@@ -17,6 +17,7 @@ _ROWS = sa.select(*REVISION_COLUMNS, deliveries.c.id.label("delivery"), *deliver
     deliveries
 )
 _REMOVED = (deliveries.c.task == Task.REMOVE) & (deliveries.c.status == DeliveryStatus.DONE)
+_NOT_RESTORED = (deliveries.c.task == Task.RESTORE) & (deliveries.c.status != DeliveryStatus.DONE)
 _ENDED_IDLE = deliveries.c.status.in_([DeliveryStatus.DROPPED, DeliveryStatus.WATCHED])
 # An attempt that is under way, or whose answer was lost, may have reached the platform.
 _TRIED = (deliveries.c.attempts > sa.case((_ENDED_IDLE, 1), else_=0)) | deliveries.c.error.is_not(
@@ -25,7 +26,7 @@ _TRIED = (deliveries.c.attempts > sa.case((_ENDED_IDLE, 1), else_=0)) | deliveri
 _PERHAPS_REMOVED = sa.or_(
     (deliveries.c.task == Task.REMOVE) & (deliveries.c.status != DeliveryStatus.UNDONE) & _TRIED,
     # Ordering a removal anew wipes its attempts, so the restore that was ordered with it tells.
-    (deliveries.c.task == Task.RESTORE) & (deliveries.c.status != DeliveryStatus.DONE),
+    _NOT_RESTORED,
 )
 
 
@@ -68,6 +69,15 @@ def repeat_removal(db: sa.Connection, post_id: str, number: int, now: datetime) 
     """Of this text, if it has been done."""
     its = sa.select(revisions.c.id).filter_by(post_id=post_id, number=number)
     _repeat(db, _REMOVED & deliveries.c.revision_id.in_(its), now)
+
+
+def reconsider_removals(db: sa.Connection, post_id: str, now: datetime) -> None:
+    """After a restore that may have arrived, and has failed or been ordered anew meanwhile."""
+    unsettled = sa.select(revisions.c.id).join(deliveries).where(revisions.c.post_id == post_id)
+    unsettled = unsettled.where(_NOT_RESTORED).correlate(None)
+    ended = deliveries.c.status.in_([DeliveryStatus.DONE, DeliveryStatus.UNDONE])
+    its = (deliveries.c.task == Task.REMOVE) & deliveries.c.revision_id.in_(unsettled)
+    _repeat(db, its & ended, now)
 
 
 def _repeat(db: sa.Connection, removals: sa.ColumnElement[bool], now: datetime) -> None:
