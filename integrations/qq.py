@@ -54,7 +54,7 @@ class QqOptions(Options, frozen=True):
 class Qq(Adapter[QqOptions]):
     options_type = QqOptions
     abilities = frozenset({Ability.REMOVE, Ability.MUTE, Ability.NOTIFY})
-    mute_precision = timedelta(seconds=15)  # it takes a duration, and counts it by its own clock
+    mute_precision = timedelta(seconds=45)  # it takes whole minutes, and counts by its own clock
 
     def __init__(self, options: QqOptions, link: Link) -> None:
         super().__init__(options, link)

@@ -35,7 +35,7 @@ class Delivery:
     round: int  # rises whenever it is ordered anew
     attempts: int
     interrupted: bool  # an attempt began, and nobody knows how it ended
-    muted_until: datetime | None  # what the platform was last told
+    muted_until: datetime | None  # what the platform was last told, perhaps without an answer
     ordered_at: datetime
     due_at: datetime
     error: str | None

@@ -421,3 +421,22 @@ def test_a_post_that_an_idle_edit_unhides_is_hidden_again(platform, start, datab
                 [removal] = deliveries(database, "remove", "done")
             assert platform.hidden == {1: "us"}
     assert (removal.round, texts(database)) == (2, [BAD])
+
+
+@on("qq")
+@pytest.mark.parametrize(("arrives", "outcome"), [(True, "approve"), (False, "remove")])
+def test_a_mute_whose_answer_is_lost_follows_the_decision(
+    platform, start, database, arrives, outcome
+):
+    async def lost(request):
+        if arrives:
+            await platform.ban(request)
+        return 502, {}
+
+    platform.server.once[platform.mute].append(lost)
+    with start() as client:
+        strike_out(platform, client, database)
+        platform.server.received(platform.mute)
+        decide(database, 2, outcome)
+        deliveries(database, "mute", "done")
+    assert (platform.until is None) == (outcome == "approve")

@@ -57,6 +57,7 @@ class _Facts:
     case_is_open: bool
     text_is_in_line: bool  # the latest has not been looked at; one that waits for pictures has
     own_mutes: list[datetime]  # the ends of those that we have put on its author
+    is_in_doubt: bool  # the last attempt may or may not have reached the platform
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,20 +127,23 @@ class Dispatcher:
         in_force = told is not None and told > now
         standing = facts.post.standing
         until = standing.muted_until if standing and (facts.strike or in_force) else None
-        if until == (told if in_force else None):
+        if until == (told if in_force else None) and not (until and facts.is_in_doubt):
             return replace(delivery, status=DeliveryStatus.DROPPED)
         if not (enforcing or in_force):
             return replace(delivery, status=DeliveryStatus.WATCHED)
         reference = facts.references[-1]
         found = await self.adapter.restricted_until(reference)
         # An attempt whose answer was lost may have set `until` already.
-        own = [*facts.own_mutes, *([until] if until and delivery.attempts else [])]
+        own = [*facts.own_mutes, *([until] if until and facts.is_in_doubt else [])]
         is_own = found and any(abs(found - end) <= self.adapter.mute_precision for end in own)
         if found and found > now and not is_own:
             # Someone else's is never replaced: lifting ours would then lift theirs.
             if until and found < until:
                 return replace(delivery, due_at=found, muted_until=None)
             return replace(delivery, status=DeliveryStatus.DROPPED, muted_until=None)
+        if until and not (in_force and is_own):
+            # Or a mute whose answer is lost could never be lifted.
+            await asyncio.to_thread(self._note_mute, delivery, until)
         end = await self.adapter.mute(reference, until)
         return replace(delivery, status=DeliveryStatus.DONE, muted_until=until and (end or until))
 
@@ -182,7 +186,12 @@ class Dispatcher:
                 text_is_in_line=post.status is PostStatus.PENDING
                 and not picture_queue.is_set_aside(db, post.id, post.revision),
                 own_mutes=[each.muted_until for each in mutes if each.muted_until],
+                is_in_doubt=delivery.interrupted or delivery.error is not None,
             )
+
+    def _note_mute(self, delivery: Delivery, until: datetime) -> None:
+        with self.database.writing() as db:
+            outbox.note_mute(db, delivery, until)
 
     def _settle(self, delivery: Delivery) -> None:
         with self.database.writing() as db:

@@ -33,8 +33,11 @@ _PERHAPS_REMOVED = sa.or_(
 def enqueue(
     db: sa.Connection, wanted: Iterable[tuple[str, Task, StoredRevision]], due_at: datetime
 ) -> None:
-    """A task that was ordered before runs again, except for a removal that has been done."""
-    fresh: dict[str, object] = {"status": DeliveryStatus.PENDING, "attempts": 0, "error": None}
+    """A task that was ordered before runs again, except for a removal that has been done.
+
+    It keeps its error, which tells that nobody knows what its last attempt did.
+    """
+    fresh: dict[str, object] = {"status": DeliveryStatus.PENDING, "attempts": 0}
     fresh |= {"due_at": due_at, "ordered_at": datetime.now(UTC)}
     rows = [
         {"revision_id": revision_id, "connection": name, "task": task, "round": 1, **fresh}
@@ -116,15 +119,22 @@ def lease(db: sa.Connection, delivery: Delivery, until: datetime) -> None:
     db.execute(_own(delivery).values(leased_until=until, attempts=delivery.attempts + 1))
 
 
+def note_mute(db: sa.Connection, delivery: Delivery, until: datetime) -> None:
+    db.execute(_own(delivery).values(muted_until=until))
+
+
 def settle(db: sa.Connection, delivery: Delivery) -> None:
     """One that was ordered anew in the meantime stays pending. Putting one off is no attempt."""
     is_put_off = delivery.status is DeliveryStatus.PENDING and delivery.error is None
     attempts = {"attempts": delivery.attempts} if is_put_off else {}
-    db.execute(_own(delivery).values(leased_until=None, muted_until=delivery.muted_until))
+    # An attempt that will be repeated may have set the mute that it noted.
+    is_open = delivery.status is DeliveryStatus.PENDING and not is_put_off
+    mute = {} if is_open else {"muted_until": delivery.muted_until}
+    db.execute(_own(delivery).values(leased_until=None, error=delivery.error, **mute))
     db.execute(
         _own(delivery)
         .where(deliveries.c.round == delivery.round)
-        .values(status=delivery.status, due_at=delivery.due_at, error=delivery.error, **attempts)
+        .values(status=delivery.status, due_at=delivery.due_at, **attempts)
     )
 
 
