@@ -440,3 +440,21 @@ def test_a_mute_whose_answer_is_lost_follows_the_decision(
         decide(database, 2, outcome)
         deliveries(database, "mute", "done")
     assert (platform.until is None) == (outcome == "approve")
+
+
+@on("qq")
+def test_a_third_strike_for_a_display_name_brings_a_mute(platform, start, database):
+    with start() as client:
+        for number in (1, 2):
+            platform.send(client, platform.event(number, BAD))
+        sender = {"card": BAD, "role": "member"}
+        platform.send(client, platform.event(3, {"message": FINE, "sender": sender, "time": 2}))
+        eventually(lambda: revisions(database, names=True)[-1].status == "judged")
+        deliveries(database, "remove", "done", 2)
+        name = revisions(database, names=True)[-1].post_id
+        review = acts.reviewer(database, "mo", undo_seconds=0)
+        acts.decide(review, database, name, "remove")
+        eventually(lambda: platform.until)
+        acts.decide(review, database, name, "approve")
+        eventually(lambda: platform.until is None)
+    assert len(platform.server.received(platform.remove)) == 2

@@ -176,9 +176,10 @@ class Dispatcher:
             outcome = post.outcome_for(stored.number)
             case = cases.find_case(db, stored.post_id, datetime.now(UTC))
             mutes = outbox.mutes_in_force(db, stored, datetime.now(UTC))
+            bearer = origins.bearer_of(db, stored) if stored.is_name else None
             return _Facts(
                 post=post,
-                references=origins.references_of(db, stored.post_id),
+                references=origins.references_of(db, bearer or stored.post_id),
                 against=is_to_go(outcome, revision.verdict),
                 strike=strikes.is_strike(db, stored),
                 by_moderator=outcome is not None,

@@ -43,6 +43,9 @@ def sanction(db: Transaction, posts: Sequence[StoredRevision], due_at: datetime)
         if post.post_id in names
         for task in (Task.REMOVE, Task.MUTE)
     ]
+    for post in posts:
+        if post.is_name and (bearer := origins.bearer_of(db, post)):
+            wanted.append((origins.connections_of(db, [bearer])[bearer], Task.MUTE, post))
     removed = outbox.perhaps_removed(db, list(names)) if names else ()
     wanted += [(names[p.post_id], Task.RESTORE, p) for p in posts if p.post_id in removed]
     outbox.enqueue(db, wanted, due_at)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from moderation.domain.platforms import Reference
-from moderation.domain.posts import Submission
+from moderation.domain.posts import StoredRevision, Submission
 from moderation.store.bulk import among, insert_missing
 from moderation.store.clauses import lock_by_name
-from moderation.store.schema import origins
+from moderation.store.schema import origins, revisions
 
 _LATEST_STAMPS = (
     sa.select(origins.c.post_id, sa.func.max(origins.c.stamp))
@@ -51,6 +51,13 @@ def without_outdated(
 def connections_of(db: sa.Connection, post_ids: Sequence[str]) -> dict[str, str]:
     query = sa.select(*origins.c["post_id", "connection"]).where(origins.c.post_id.in_(post_ids))
     return {row.post_id: row.connection for row in db.execute(query)}
+
+
+def bearer_of(db: sa.Connection, name: StoredRevision) -> str | None:
+    """A display name has no origin, so its author is reached by the post that brought it."""
+    query = sa.select(revisions.c.post_id).join(origins, origins.c.post_id == revisions.c.post_id)
+    query = query.where(revisions.c.author == name.author, revisions.c.community == name.community)
+    return db.scalar(query.where(revisions.c.id < name.id).order_by(revisions.c.id.desc()).limit(1))
 
 
 def references_of(db: sa.Connection, post_id: str) -> list[Reference]:
