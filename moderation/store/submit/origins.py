@@ -57,7 +57,9 @@ def bearer_of(db: sa.Connection, name: StoredRevision) -> str | None:
     """A display name has no origin, so its author is reached by the post that brought it."""
     query = sa.select(revisions.c.post_id).join(origins, origins.c.post_id == revisions.c.post_id)
     query = query.where(revisions.c.author == name.author, revisions.c.community == name.community)
-    return db.scalar(query.where(revisions.c.id < name.id).order_by(revisions.c.id.desc()).limit(1))
+    query = query.where(revisions.c.id < name.id).order_by(revisions.c.id.desc())
+    bearer: str | None = db.scalar(query.limit(1))
+    return bearer
 
 
 def references_of(db: sa.Connection, post_id: str) -> list[Reference]:
