@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 Arrays = Sequence[NDArray[Any]]
 Job = Callable[[], object]
-AT_ONCE = {"cpu": 3_000, "cuda": 60_000}  # characters or pieces, in a batch that is only read
+AT_ONCE = {"cpu": 3_000, "cuda": 60_000}  # pieces, in a batch that is only read
 _forked_jobs: list[Job] = []
 
 

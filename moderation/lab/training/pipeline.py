@@ -31,6 +31,7 @@ from moderation.lab.training.networks.export import TYPICAL_ROWS, export_classif
 from moderation.lab.training.networks.pretrained import export_second_opinion
 from moderation.lab.training.networks.prune import narrow
 from moderation.lab.training.networks.teacher import (
+    DETOXIFY,
     TeacherNetwork,
     cached,
     detoxify_scores,
@@ -161,15 +162,23 @@ class Training:
         return network
 
     def ask_teacher(self, teacher: Teacher) -> None:
-        network = self.train_teacher(teacher)
+        if teacher.rows:
+            network = self.train_teacher(teacher)
+        else:
+            network = TeacherNetwork(teacher.model, len(DETOXIFY))
+        heads = np.array(["harmful", *self.recipe.categories])
+        # Detoxify means its categories otherwise, and finds no harm in a scam.
+        heeded = len(heads) if teacher.rows else 1
 
         def opinions(language: Language) -> NDArray[np.float32]:
             examples = self.to_label(language)
-            if not self.parent:
-                return network.opinions(examples)
-            asked = unsettled(self._known(language, _FAST))
-            logits = np.full((len(examples), self.setup.outputs), np.nan, np.float32)
-            logits[asked] = network.opinions(list(compress(examples, asked)))
+            asked = np.ones(len(examples), bool)
+            if self.parent:
+                asked = unsettled(fast := self._known(language, _FAST))
+                if not teacher.rows:
+                    asked &= np.isin(heads[1 + np.nanargmax(fast[:, 1:], 1)], DETOXIFY)
+            logits = np.full((len(examples), len(heads)), np.nan, np.float32)
+            logits[asked, :heeded] = network.opinions(list(compress(examples, asked)))[:, :heeded]
             return logits
 
         for language in teacher.languages:

@@ -40,8 +40,8 @@ class FalseFlags(BaseModel, frozen=True, extra="forbid"):
 class Teacher(BaseModel, frozen=True, extra="forbid"):
     model: str
     languages: list[Language] = Field(min_length=1)
-    learning_rate: PositiveFloat
-    rows: PositiveInt
+    learning_rate: PositiveFloat = 5e-5
+    rows: NonNegativeInt  # with 0 it is a Detoxify model, and teaches as it is
     fixed_layers: NonNegativeInt = 0
     weight: PositiveFloat = 1
 

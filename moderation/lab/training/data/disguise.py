@@ -14,6 +14,7 @@ from moderation.text.words import Word, is_han, is_latin, split_words
 
 # (the chance for a telling word, the chance for any other): aimed, light and heavy disguises
 _STYLES = [(0.85, 0.02), (0.85, 0.02), (0.5, 0.1), (0.7, 0.35)]
+_PINYIN_SHARES = (1, 1, 0.3)
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Disguised:
 class Disguiser:
     def __init__(self, readings: Readings, lexicon: Lexicon, word_counts: WordCounts) -> None:
         self._lexicon = lexicon
+        self._pinyin = readings.vocabulary.pinyin
         self._telling = word_counts.telling
         self._stand_ins = stand_ins(readings, word_counts.counts)
 
@@ -61,6 +63,14 @@ class Disguiser:
                 result.add(Word(filler or rng.choice(FILLERS), 0, 0), "", touching=True)
             for written, meant in pieces:
                 _write(result, written, meant, word.titled, touching)
+        return result
+
+    def in_pinyin(self, words: Sequence[Word], rng: Random) -> Disguised:
+        """As someone types who has no Chinese keyboard, or as much of it as a restorer leaves."""
+        share, result = rng.choice(_PINYIN_SHARES), Disguised()
+        for word in words:
+            written = self._pinyin.get(word.key, word.key) if rng.random() < share else word.key
+            _write(result, written, word.key, word.titled, touching=False)
         return result
 
     def _respell(self, key: str, tricks: dict[str, float], rng: Random) -> str:

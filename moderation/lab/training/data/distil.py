@@ -71,7 +71,7 @@ def taught(
     the teachers'.
     """
     mean = np.ma.average(np.ma.masked_invalid(opinions), 0, weights)
-    teachers = mean.filled(np.nan).clip(-_SUREST, _SUREST)
+    teachers = np.ma.filled(mean, np.nan).clip(-_SUREST, _SUREST)
     labelled = np.array([example.labelled for example in examples])
     chat = np.array([example.source.chat for example in examples]) & ~labelled
     labels = logit(targets_of(examples)).clip(-_SUREST, _SUREST)

@@ -56,7 +56,9 @@ class TeacherNetwork(nn.Module):
         return self.label(texts) if texts else np.empty((0, self.model.num_labels), np.float32)
 
     def label(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        batches = list(by_length([len(text) + 4 for text in texts], AT_ONCE[device().type]))
+        # By pieces, since a link has several times as many as a sentence of its length.
+        lengths = [len(self._encode([text])[0][0]) for text in texts]
+        batches = list(by_length(lengths, AT_ONCE[device().type]))
         return infer(self, batches, lambda batch: self._encode([texts[at] for at in batch]))
 
     def _encode(self, texts: list[str], longest: int = MOST_PIECES) -> Arrays:

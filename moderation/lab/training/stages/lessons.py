@@ -27,6 +27,7 @@ _FALSE_MARKS = 0.003
 _MISSED_BUT_MARKED = 0.4
 _ATTACKED = 0.25  # the share of harmful rows that are disguised several times over
 _ATTEMPTS = 4
+_IN_PINYIN = 0.04  # of harmless and harmful rows alike
 _FILLER = 12  # the most words that a disguise may add
 _REALLY_RESTORED = 0.7
 
@@ -120,6 +121,8 @@ class Lessons:
         self, example: Example, rng: Random, *, harmful: float, harmless: float
     ) -> Disguised:
         """Harmless text is disguised too, or a network would learn that odd spelling is guilt."""
+        if example.language is Language.CHINESE and rng.random() < _IN_PINYIN:
+            return self.disguiser.in_pinyin(example.words, rng)
         chance = harmful if example.harmful else harmless
         if example.language is Language.OTHER or rng.random() >= chance:
             return Disguised(example.words, [None] * len(example.words))
