@@ -132,7 +132,7 @@ def test_training_goes_on_from_a_bundle_and_adds_a_category():
         "classifier_learning_rate": 3e-3,
         "least_weight": 200,
         "new_texts": {"zh": 20, "en": 20},
-        "teachers": [teacher],
+        "teachers": [teacher, {"model": "bert", "languages": ["en"], "rows": 0, "weight": 0.1}],
         "second_opinions": {"zh": {"rows": 20}, "en": {"rows": 0}},
         "categories": {"spoiler": {"title": {"en": "spoiler", "zh": "剧透"}, "gravity": 0.1}},
         "sources": {"ours": {"weight": 500, "trust": 1}},
@@ -163,6 +163,8 @@ def test_training_goes_on_from_a_bundle_and_adds_a_category():
     asked = ~np.isnan(np.load("out.work/teacher-0-en.npy")[:, 0])
     fast = np.load(f"out.work/{parent.version}-en.npy")[1, :, 0]
     assert abs(fast[asked]).max() < abs(fast[~asked]).min()
+    as_it_is = ~np.isnan(np.load("out.work/teacher-1-en.npy"))
+    assert 0 < as_it_is[:, 0].sum() == as_it_is.sum() < asked.sum()
     texts = ["he wins the ship", INSULT, HARMLESS]
     spoiler, insult, harmless = Moderator(Settings(model=Path("out"))).check(texts)
     assert (spoiler.flagged, spoiler.category) == (True, "spoiler")

@@ -1,15 +1,10 @@
 """Train a bundle. Each stage keeps its result in the work folder and resumes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import compress
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from moderation.detect.bundle import names
 from moderation.detect.bundle.folder import Bundle
@@ -19,11 +14,8 @@ from moderation.domain.verdicts import Language
 from moderation.files.records import Layout
 from moderation.files.rows import read_rows
 from moderation.lab.training.data.corpus import gather, source_name
-from moderation.lab.training.data.dictionary import chinese_words
-from moderation.lab.training.data.distil import in_doubt, new_texts, taught, unsettled, words_of
-from moderation.lab.training.data.examples import Example, draw, kept_for_good
+from moderation.lab.training.data.examples import Example, kept_for_good
 from moderation.lab.training.data.material import Lexicon
-from moderation.lab.training.data.surroundings import surrounded
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.hardware import fed, side_by_side
 from moderation.lab.training.networks.average import move_towards
@@ -31,15 +23,11 @@ from moderation.lab.training.networks.export import TYPICAL_ROWS, export_classif
 from moderation.lab.training.networks.pretrained import export_second_opinion
 from moderation.lab.training.networks.prune import narrow
 from moderation.lab.training.networks.teacher import (
-    DETOXIFY,
-    TeacherNetwork,
-    cached,
     detoxify_scores,
 )
-from moderation.lab.training.recipe import Recipe, Teacher
+from moderation.lab.training.recipe import Recipe
 from moderation.lab.training.stages.fit import batched
 from moderation.lab.training.stages.inherit import InheritedSetup
-from moderation.lab.training.stages.opinions import opinions_of
 from moderation.lab.training.stages.provenance import provenance
 from moderation.lab.training.stages.restorers import (
     rows_to_restore,
@@ -48,11 +36,10 @@ from moderation.lab.training.stages.restorers import (
 )
 from moderation.lab.training.stages.seal import COVERED, seal
 from moderation.lab.training.stages.setup import TrainingSetup
+from moderation.lab.training.stages.teaching import FAST, WHOLE, Teaching
 
-_WHOLE, _FAST = range(2)  # the two parts of a bundle's opinions
 _PRUNING_ROWS = 3000
 _SUSPICION_STRIDE = 12  # so small a part of the classifier needs only one row in so many
-_FULL_WEIGHT_WORDS = 32  # a longer row costs more time and teaches no more
 # These change no checkpoint, so a finished run's checkpoints can be sealed again with others.
 _SEALING: Any = {
     "false_flags": True,
@@ -79,9 +66,11 @@ class Training:
         record = provenance(self.files, self.recipe, self.parent, self.teachers)
         self._claim_folders(record)
         self.setup.write(self.out)
-        asked = COVERED if self._bundles else ()
-        side_by_side([self.train_restorer, *(partial(self.ask_bundles, each) for each in asked)])
-        side_by_side([partial(self.ask_teacher, each) for each in self.recipe.teachers])
+        asked = COVERED if self.teaching.bundles else ()
+        side_by_side(
+            [self.train_restorer, *(partial(self.teaching.ask_bundles, each) for each in asked)]
+        )
+        side_by_side([partial(self.teaching.ask_teacher, each) for each in self.recipe.teachers])
         languages = [each for each, own in self.recipe.second_opinions.items() if own.rows]
         second_opinions = (partial(self.train_second_opinion, each) for each in languages)
         side_by_side([*second_opinions, self.train_classifier])
@@ -119,21 +108,9 @@ class Training:
             work=self.work,
         )
 
-    def to_label(self, language: Language) -> list[Example]:
-        """A language's examples, and new texts made from them. It is the same at each call."""
-        rng, least = self.setup.rng(), self.recipe.least_weight
-        with kept_for_good():
-            # Labelling a row costs the same however seldom it is drawn, so light ones are merged.
-            own = [
-                replace(example, weight=max(weight, least))
-                for example in self._examples_for(language)
-                for weight in [example.weight * min(1, _FULL_WEIGHT_WORDS / len(example.words))]
-                if rng.random() * least <= weight
-            ]
-            if not (self._is_taught(language) and (count := self.recipe.new_texts.get(language))):
-                return own
-            words = chinese_words() if language is Language.CHINESE else words_of(own)
-            return own + new_texts(own, words, self.lexicon, count, rng)
+    @cached_property
+    def teaching(self) -> Teaching:
+        return Teaching(self.setup, self.parent, [*filter(None, [self.parent]), *self.teachers])
 
     def train_restorer(self) -> None:
         trainers = {"translator": train_translator, "one-pass": train_one_pass}
@@ -142,57 +119,11 @@ class Training:
                 drawn = rows_to_restore(self.setup)
             train(self.setup, drawn, "restorer", self.out)
 
-    def train_teacher(self, teacher: Teacher) -> TeacherNetwork:
-        torch.manual_seed(self.recipe.seed)
-        network = TeacherNetwork(teacher.model, self.setup.outputs, teacher.fixed_layers)
-        examples = [
-            example
-            for language in teacher.languages
-            for example in self._in_doubt(self.to_label(language), language)
-            if not np.isnan(example.targets[0])
-        ]
-        self.setup.fit(
-            self._name(teacher),
-            network,
-            self._drawn(examples, teacher.rows),
-            network.lesson(),
-            words=self.recipe.batch_words // 2,
-            learning_rate=teacher.learning_rate,
-        )
-        return network
-
-    def ask_teacher(self, teacher: Teacher) -> None:
-        if teacher.rows:
-            network = self.train_teacher(teacher)
-        else:
-            network = TeacherNetwork(teacher.model, len(DETOXIFY))
-        heads = np.array(["harmful", *self.recipe.categories])
-        # Detoxify means its categories otherwise, and finds no harm in a scam.
-        heeded = len(heads) if teacher.rows else 1
-
-        def opinions(language: Language) -> NDArray[np.float32]:
-            examples = self.to_label(language)
-            asked = np.ones(len(examples), bool)
-            if self.parent:
-                asked = unsettled(fast := self._known(language, _FAST))
-                if not teacher.rows:
-                    asked &= np.isin(heads[1 + np.nanargmax(fast[:, 1:], 1)], DETOXIFY)
-            logits = np.full((len(examples), len(heads)), np.nan, np.float32)
-            logits[asked, :heeded] = network.opinions(list(compress(examples, asked)))[:, :heeded]
-            return logits
-
-        for language in teacher.languages:
-            cached(self._opinion_file(self._name(teacher), language), partial(opinions, language))
-
-    def ask_bundles(self, language: Language) -> None:
-        """The parent is a teacher too, so that what it knows is not forgotten."""
-        examples = self.to_label(language)
-        for bundle in self._bundles:
-            file = self._opinion_file(bundle.version, language)
-            cached(file, partial(opinions_of, bundle, self.recipe, examples))
-
     def train_second_opinion(self, language: Language) -> None:
-        settings, examples = self.recipe.second_opinions[language], self._taught(language, _WHOLE)
+        settings, examples = (
+            self.recipe.second_opinions[language],
+            self.teaching.lessons_for(language, WHOLE),
+        )
         network = self.setup.second_opinion_network(language)
         one_pass = self.recipe.networks.restorer == "one-pass"
         restorer = self.setup.restorer(self.out) if one_pass else None
@@ -200,7 +131,7 @@ class Training:
         words, rate = self.recipe.batch_words, settings.learning_rate
 
         def learn(name: str, rows: int) -> None:
-            drawn = self._drawn(examples, rows)
+            drawn = self.setup.drawn(examples, rows)
             self.setup.fit(name, network, drawn, lesson, words=words, learning_rate=rate)
 
         learn(f"second-opinion-{language}", settings.rows)
@@ -209,7 +140,7 @@ class Training:
             move_towards(network.bert.parameters(), earlier.parameters(), self.recipe.parent_share)
         elif settings.narrowed:
             rng = self.setup.rng()
-            sample = batched(self._drawn(examples, _PRUNING_ROWS), words, rng)
+            sample = batched(self.setup.drawn(examples, _PRUNING_ROWS), words, rng)
             texts = fed(lambda at: lesson.show(sample[at], rng)[:2], range(len(sample)))
             narrow(network, settings.narrowed, list(texts))
             learn(f"narrowed-{language}", settings.narrowed.rows)
@@ -217,8 +148,10 @@ class Training:
 
     def train_classifier(self) -> None:
         network = self.setup.classifier_network(self.out)
-        examples = [example for language in COVERED for example in self._taught(language, _FAST)]
-        drawn = self._drawn(examples, self.recipe.classifier_rows)
+        examples = [
+            example for language in COVERED for example in self.teaching.lessons_for(language, FAST)
+        ]
+        drawn = self.setup.drawn(examples, self.recipe.classifier_rows)
         lesson, words = self.setup.lessons.classifier(), self.recipe.batch_words
         rate, share = self.recipe.classifier_learning_rate, self.recipe.parent_share
         learn = partial(self.setup.fit, lesson=lesson, words=words, learning_rate=rate)
@@ -231,59 +164,6 @@ class Training:
             network.requires_grad_(False).suspicion.requires_grad_()
             learn(f"suspicion-{round(100 * share)}", network, drawn[::_SUSPICION_STRIDE])
         export_classifier(network, self.out, self.setup.lessons.features(drawn[:TYPICAL_ROWS]))
-
-    @property
-    def _bundles(self) -> list[Bundle]:
-        return [*filter(None, [self.parent]), *self.teachers]
-
-    def _opinion_file(self, teacher: str, language: Language) -> Path:
-        return self.work / f"{teacher}-{language}.npy"
-
-    def _fine_tuned(self, language: Language) -> list[Teacher]:
-        return [each for each in self.recipe.teachers if language in each.languages]
-
-    def _is_taught(self, language: Language) -> bool:
-        return bool(self._bundles or self._fine_tuned(language))
-
-    def _known(self, language: Language, part: int) -> NDArray[np.float32]:
-        """What the `part` of the parent makes of the rows to label."""
-        assert self.parent
-        file = self._opinion_file(self.parent.version, language)
-        logits: NDArray[np.float32] = np.load(file)[part]
-        return logits
-
-    def _in_doubt(self, examples: list[Example], language: Language) -> list[Example]:
-        with kept_for_good():
-            return in_doubt(examples, self._known(language, _FAST)) if self.parent else examples
-
-    def _taught(self, language: Language, part: int) -> list[Example]:
-        """What the `part` of a bundle learns from, once the teachers have been consulted."""
-        examples, teachers = self.to_label(language), self._fine_tuned(language)
-        if not self._is_taught(language):
-            return examples
-        opinions = [np.load(self._opinion_file(self._name(each), language)) for each in teachers]
-        opinions += [
-            np.load(self._opinion_file(each.version, language))[_WHOLE] for each in self._bundles
-        ]
-        weights = [each.weight for each in teachers] + [1] * len(self._bundles)
-        if part == _WHOLE:
-            examples = self._in_doubt(examples, language)
-        known = self._known(language, part) if self.parent else None
-        with kept_for_good():
-            return taught(examples, opinions, known, weights)
-
-    def _drawn(self, examples: Sequence[Example], rows: int) -> list[Example]:
-        rng = self.setup.rng()
-        with kept_for_good():
-            return surrounded(draw(examples, [e.weight for e in examples], rows, rng), rng)
-
-    def _name(self, teacher: Teacher) -> str:
-        return f"teacher-{self.recipe.teachers.index(teacher)}"
-
-    def _examples_for(self, language: Language) -> list[Example]:
-        # Foreign text is mostly in Latin letters, so the English network is the one that meets it.
-        chinese = language is Language.CHINESE
-        return [e for e in self.examples if (e.language is Language.CHINESE) == chinese]
 
     def _claim_folders(self, record: Provenance) -> None:
         """Refuse to write over a finished bundle, or to resume another run's checkpoints."""

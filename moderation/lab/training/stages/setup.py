@@ -21,9 +21,10 @@ from moderation.detect.restore.word_pairs import WordPairs, count_pairs
 from moderation.domain.verdicts import Language
 from moderation.lab.training.data.dictionary import chinese_words
 from moderation.lab.training.data.disguise import Disguiser
-from moderation.lab.training.data.examples import Example
+from moderation.lab.training.data.examples import Example, draw, kept_for_good
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.reading_table import build_readings, nearest_words
+from moderation.lab.training.data.surroundings import surrounded
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.data.word_counts import WordCounts, choose_vocabulary, count_words
 from moderation.lab.training.networks.encoders import MEANING_SIZE, SOUND_SIZE, Embeddings, Encoder
@@ -145,6 +146,11 @@ class TrainingSetup:
             checkpoint=self.work / f"{name}.pt",
             seed=self.recipe.seed,
         )
+
+    def drawn(self, examples: Sequence[Example], rows: int) -> list[Example]:
+        rng = self.rng()
+        with kept_for_good():
+            return surrounded(draw(examples, [e.weight for e in examples], rows, rng), rng)
 
     def rng(self) -> Random:
         return Random(self.recipe.seed)
