@@ -46,7 +46,8 @@ def test_a_repeat_is_the_same_post_and_another_text_is_an_edit(database, lenient
     post = read(database, post_id)
     history = [(each.revision, each.text, each.verdict.action) for each in (*post.earlier, post)]
     assert history == [(1, HARMLESS, "allow"), (2, INSULT, "review"), (3, HARMLESS, "allow")]
-    assert reviewer(database, "mo").claim() is None
+    # With no `sent_at` the last text may be a late retry, so a moderator still sees the insult.
+    assert reviewer(database, "mo").claim().post_id == post_id
 
 
 def test_posts_differ_by_community_channel_or_lack_of_an_id(database):
