@@ -8,13 +8,14 @@ from pathlib import Path
 
 from moderation.cli.main import main
 from moderation.detect.moderator import Moderator
+from moderation.worker.warm_up import SAMPLE
 
 POISON = "the poison pill"
 GATE = "gate"  # while a file of this name exists, the model waits
 
 
 def measure(self, texts, sound_measure=Moderator.measure, **place):
-    while Path(GATE).exists():
+    while Path(GATE).exists() and texts != [SAMPLE]:
         time.sleep(0.01)
     if POISON in texts:
         if "worker" in sys.argv:
