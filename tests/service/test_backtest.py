@@ -135,8 +135,8 @@ def test_a_suggestion_can_be_pasted_and_gives_what_it_promised(database, lenient
     actions, cases = sent_again(posts, lenient.under(pasted))
     assert (suggestion.reached, suggestion.reviews_a_day, actions["block"]) == (True, cases, 0)
     assert budget / 2 < cases <= budget
-    kids = {"channels": {"kids": {"thresholds": {"sexual": {"review": 0.1, "block": 0.1}}}}}
-    strict = {"thresholds": {"gambling": {"block": 0.1}}}
+    kids = {"channels": {"kids": {"thresholds": {"sexual": {"review": 0.01, "block": 0.01}}}}}
+    strict = {"thresholds": {"gambling": {"block": 0.01}}}
     policy = Policy(**lenient.policy.written(), communities={"elsewhere": kids | strict})
     capped = tried(database, lenient, policy, None, budget).suggestion.thresholds
-    assert capped["gambling"].review == 0.1 < capped["abuse"].review == capped["sexual"].review
+    assert capped["gambling"].review == 0.01 < capped["abuse"].review == capped["sexual"].review

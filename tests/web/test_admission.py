@@ -107,8 +107,11 @@ def test_a_slow_head_or_body_gets_408_and_a_long_head_431(site, monkeypatch):
 def test_bodies_under_way_are_limited_for_each_key(site):
     large = "x" * 60_000
     with ExitStack() as stack:
+        asking = site.loud | {"Expect": "100-continue"}
         for _ in range(shares.MOST_BYTES // MAX_REQUEST_BYTES):
-            stack.enter_context(posted(site, "/v1/check", site.loud, length=MAX_REQUEST_BYTES))
+            held = stack.enter_context(posted(site, "/v1/check", asking, length=MAX_REQUEST_BYTES))
+            # Its room is then taken, so that the next request cannot come before it.
+            assert held.recv(100).startswith(b"HTTP/1.1 100")
         eventually(lambda: check(site, site.loud, large).status_code == 429)
         assert check(site, site.loud, large).headers["Retry-After"] == "1"
         assert check(site, site.loud).is_success
