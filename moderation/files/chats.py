@@ -60,7 +60,7 @@ def _telegram(sent: dict[str, Any], channel: str) -> Exported | None:
     buttons = (button for row in sent.get("inline_bot_buttons", ()) for button in row)
     links = [button["data"] for button in buttons if button["type"] == "url"]
     is_sticker = sent.get("media_type") == "sticker"
-    skipped = {"text_entities", "reactions", *["file_name"] * is_sticker}
+    skipped = {"text_entities", "reactions"} | ({"file_name"} if is_sticker else set())
     # Older exports have only the local time of whoever made them.
     seconds = sent.get("date_unixtime")
     message = ChatMessage(

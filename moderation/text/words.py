@@ -130,8 +130,10 @@ def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Ite
         word = Word(key, *piece.span(), literal=True, noise=noise)
         in_host = literal.host and piece.start() < literal.host[1]
         is_long = len(key) > _LONGEST_UNPARTED and not in_host and key.isalpha()
-        parts = _part(word, piece[0], ranks) if is_long and key not in ranks else [word]
-        yield from (part._replace(literal=True) for part in parts) if parts[1:] else [word]
+        if is_long and key not in ranks and len(parts := _part(word, piece[0], ranks)) > 1:
+            yield from (part._replace(literal=True) for part in parts)
+        else:
+            yield word
 
 
 def _split_prose(text: str, start: int, end: int, ranks: Mapping[str, int]) -> list[Word]:

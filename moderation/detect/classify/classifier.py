@@ -189,9 +189,9 @@ class Classifier:
 
 
 def _is_pinyin(words: Sequence[Word], post: Restoration) -> bool:
-    spelt = {word.start for word in words if is_han(word.key)}
-    written = post.folded.text[words[0].start : words[-1].end]
-    return len(spelt) >= _FEWEST_IN_A_STYLE and not has_han(written)
+    if has_han(post.folded.text[words[0].start : words[-1].end]):
+        return False
+    return len({word.start for word in words if is_han(word.key)}) >= _FEWEST_IN_A_STYLE
 
 
 def _logit(chance: float) -> float:
