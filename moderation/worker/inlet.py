@@ -5,8 +5,9 @@ import json
 import logging
 import threading
 import time
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -24,6 +25,7 @@ from moderation.worker.inlet_queues import Done, Queues, opened
 
 _LONGEST_MESSAGE = 1 << 20
 _IDLE_SECONDS = 0.05
+_HELD_QUEUES = 32  # a fixed number, since a sender can invent a community for each post
 _SENDER = Source(name="inlet")
 _Hold = str | tuple[str, ...]  # a community, or one of its posts
 
@@ -42,9 +44,10 @@ class Inlet:
         if settings.inlet == WAKE_UPS:
             raise ConfigError(f"inlet: {WAKE_UPS!r} is the workers' own queue; name another")
         self._name = settings.inlet
-        self._dead, self._held = f"{self._name}.dead", f"{self._name}.held"
-        # Their new posts go behind those that are held, or an edit could overtake its post.
-        self._on_hold: set[_Hold] = set()
+        self._dead, held = f"{self._name}.dead", f"{self._name}.held"
+        self._held = [held, *(f"{held}.{number}" for number in range(1, _HELD_QUEUES))]
+        # By queue. Their new posts go behind those in it, or an edit could overtake its post.
+        self._on_hold: defaultdict[str, set[_Hold]] = defaultdict(set)
         self._url = settings.broker_url.get_secret_value()
         self._retry_seconds = settings.queue.sweep_seconds
         self._app = celery_app(settings)
@@ -63,22 +66,26 @@ class Inlet:
     def _run(self, intake: Intake, stopping: threading.Event) -> None:
         while not stopping.is_set():
             try:
-                with opened(self._app, self._url, self._name, (self._held, self._dead)) as queues:
+                with opened(self._app, self._url, self._name, (*self._held, self._dead)) as queues:
                     self._take(queues, intake, stopping)
             except Exception as error:
                 logger.warning("the inlet waits: %s", cause_of(error))
                 stopping.wait(self._retry_seconds)
 
     def _take(self, queues: Queues, intake: Intake, stopping: threading.Event) -> None:
-        retry_at = 0.0
+        for name in self._held - self._on_hold.keys():
+            self._on_hold[name] = _holds_in(queues.peek(name), stopping)
+        retry_at = dict.fromkeys(self._held, 0.0)
         while not stopping.is_set():
             moved = False
-            if time.monotonic() >= retry_at:
-                held = queues.take(self._held, partial(self._sort, intake, were_held=True))
+            for name in [name for name, at in retry_at.items() if time.monotonic() >= at]:
+                held = queues.take(name, partial(self._sort, intake, were_held=True))
                 if not held:
-                    self._on_hold.clear()
-                if not (moved := any(held)):
-                    retry_at = time.monotonic() + self._retry_seconds
+                    self._on_hold[name].clear()
+                if any(held):
+                    moved = True
+                else:
+                    retry_at[name] = time.monotonic() + self._retry_seconds
             if not (queues.take(self._name, partial(self._sort, intake, were_held=False)) or moved):
                 stopping.wait(_IDLE_SECONDS)
 
@@ -86,21 +93,37 @@ class Inlet:
         self, intake: Intake, bodies: Sequence[bytes], *, were_held: bool
     ) -> list[Done | None]:
         read = list(map(_read, bodies))
-        waiting = set() if were_held else self._on_hold
+        waiting = set() if were_held else set().union(*self._on_hold.values())
         posts = [p for p in read if isinstance(p, Submission) and not _is_held(p, waiting)]
-        refused = waiting | _submit(intake, posts)
-        self._on_hold |= refused
+        refused = _submit(intake, posts)
+        for hold in refused:
+            self._on_hold[self._queue_of(hold if isinstance(hold, str) else hold[0])].add(hold)
+        waiting |= refused
         if malformed := sum(isinstance(each, str) for each in read):
             logger.warning("%d malformed messages go to %s", malformed, self._dead)
 
         def sorted_as(body: bytes, post: Submission | str) -> Done | None:
             if isinstance(post, str):
                 return Done(self._dead, _letter(body, post))
-            if not _is_held(post, refused):
+            if not _is_held(post, waiting):
                 return Done()
-            return None if were_held else Done(self._held, body)
+            return None if were_held else Done(self._queue_of(post.community), body)
 
         return list(map(sorted_as, bodies, read))
+
+    def _queue_of(self, community: str) -> str:
+        return self._held[zlib.crc32(community.encode()) % _HELD_QUEUES]
+
+
+def _holds_in(bodies: Iterable[bytes], stopping: threading.Event) -> set[_Hold]:
+    """Of the messages that an earlier run has left."""
+    holds: set[_Hold] = set()
+    for post in map(_read, bodies):
+        if stopping.is_set():
+            break
+        if isinstance(post, Submission) and not _is_held(post, holds):
+            holds.add(_identity(post) if post.attachments else post.community)
+    return holds
 
 
 def _submit(intake: Intake, posts: Sequence[Submission]) -> set[_Hold]:

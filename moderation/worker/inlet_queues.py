@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import redis
 from celery import Celery
@@ -28,6 +28,9 @@ class Queues(Protocol):
     def take(self, name: str, sort: Sort) -> Sequence[Done | None]:
         """Sort the oldest messages, without waiting for any."""
 
+    def peek(self, name: str) -> Iterator[bytes]:
+        """All of them, oldest first. They keep their places."""
+
 
 class _Redis:
     """kombu cannot read a list of plain JSON, and forgets what it has popped if it crashes."""
@@ -50,6 +53,14 @@ class _Redis:
                         together.lrem(name, -1, body)
                 together.execute()
         return sorted_as
+
+    def peek(self, name: str) -> Iterator[bytes]:
+        last = -1
+        while newest_first := cast(
+            list[bytes], self._client.lrange(name, last - _AT_ONCE + 1, last)
+        ):
+            yield from reversed(newest_first)
+            last -= _AT_ONCE
 
 
 class _RabbitMq:
@@ -90,6 +101,11 @@ class _RabbitMq:
                 )
             message.ack()
         return sorted_as
+
+    def peek(self, name: str) -> Iterator[bytes]:
+        with self._connection.channel() as channel:  # closing it puts them back
+            while message := Queue(name)(channel).get():
+                yield message.body
 
 
 @contextmanager

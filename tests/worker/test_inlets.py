@@ -184,6 +184,44 @@ def test_a_flooded_community_waits_in_order_and_holds_up_no_other(broker, lenien
             assert texts(database)[5:] == [post["text"] for post in flood]
 
 
+def take_all(url, database, *posts, until):
+    """Publish them, and run a new inlet for a while."""
+    settings = Settings(broker_url=url, inlet="posts", queue={"sweep_seconds": 0.1})
+    with kombu.Connection(url, transport_options={"confirm_publish": True}) as connection:
+        kombu.Queue("posts")(connection.default_channel).declare()
+        for body in posts:
+            kombu.Producer(connection.default_channel).publish(body, "posts")
+    with Inlet(settings).open(Intake(database, settings, lambda: None)):
+        servers.eventually(lambda: until in texts(database))
+
+
+@pytest.mark.parametrize("broker", [servers.redis, servers.rabbitmq], ids=["redis", "rabbitmq"])
+def test_a_held_community_waits_for_no_other(broker, monkeypatch):
+    full = {"loud", "busy"}
+    monkeypatch.setattr(limits.Backlog, "_take", lambda _, sender, asked: full.isdisjoint(asked))
+    held = [{"text": name, "community": name} for name in ["loud"] * 210 + ["busy"]]
+    with broker() as url, closing(Database(Settings())) as database:
+        take_all(url, database, *held, {"text": HARMLESS}, until=HARMLESS)
+        full.remove("busy")
+        take_all(url, database, until="busy")
+        assert texts(database) == [HARMLESS, "busy"]
+
+
+@pytest.mark.parametrize("broker", [servers.redis, servers.rabbitmq], ids=["redis", "rabbitmq"])
+def test_no_edit_overtakes_its_held_post_after_a_restart(broker, monkeypatch):
+    picture = {"attachments": encoded(pretend().content)}
+    held = [picture | {"text": f"caption {n}", "external_id": str(n)} for n in range(210)]
+    edit, other = {"text": "an edit", "external_id": "209"}, {"text": "other", "external_id": "a"}
+    with broker() as url, closing(Database(Settings())) as database:
+        with monkeypatch.context() as patch:
+            patch.setattr(limits.PictureBacklog, "_take", lambda *_: False)
+            take_all(url, database, *held, {"text": HARMLESS}, until=HARMLESS)
+            take_all(url, database, edit, other, until="other")
+            assert texts(database) == [HARMLESS, "other"]
+        take_all(url, database, until="an edit")
+        assert texts(database)[2:] == [post["text"] for post in [*held, edit]]
+
+
 def test_a_picture_that_finds_no_room_holds_up_only_its_own_edits():
     asleep = f"redis://127.0.0.1:{servers.free_port()}"
     settings = Settings(broker_url=asleep, inlet="posts", queue={"picture_megabytes": 1})
