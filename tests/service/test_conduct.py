@@ -143,6 +143,23 @@ def test_no_retry_follows_an_approved_post_or_a_cry_for_help(database, keywords)
     assert rules_of(database, keywords, again) == ["", ""]
 
 
+@pytest.mark.parametrize(
+    ("before", "after"), [([], ["approve"]), (["approve"], []), (["approve"], ["remove"])]
+)
+def test_a_backtest_knows_only_the_decisions_before_each_verdict(database, keywords, before, after):
+    [silly] = submit(database, [at(0, "ann", "you are silly")])
+    drain(database, keywords)
+    review = reviewer(database, "boss", "admin")
+    for outcome in before:
+        decide(review, database, silly, outcome)
+    rules = rules_of(database, keywords, [at(30, "ann", "you are sily")])
+    for outcome in after:
+        decide(review, database, silly, outcome)
+    candidate = Policy(denied_phrases=["pineapple"])
+    found = backtest(database, keywords, candidate, communities=None, days=1, goal=Goal())
+    assert (rules, found.reread, found.changes) == (["" if before else "retry"], 2, {})
+
+
 def evening(community):
     posts = [at(n, "ann", LINES[0], community=community) for n in range(6)]
     posts += [at(n, f"r{n}", LINES[1], community=community) for n in range(11)]

@@ -47,6 +47,7 @@ class Recollection:
         self._db = db
         self._measurer = measurer
         self._size = len(posts)
+        self._judged_at: dict[int, datetime] = {}  # by place, for a backtest
         self._posts = [
             _as_said(place, post, post.author, findings)
             for place, (post, findings) in enumerate(zip(posts, found, strict=True))
@@ -76,8 +77,11 @@ class Recollection:
             found[place] = conduct
         return [None if each == _NOTHING else each for each in found]
 
-    def measured_again(self, stored: Sequence[Conduct | None]) -> list[Conduct | None]:
+    def measured_again(
+        self, stored: Sequence[Conduct | None], judged_at: Sequence[datetime]
+    ) -> list[Conduct | None]:
         """For a backtest: other lists, or another model, may find other posts notable."""
+        self._judged_at = dict(enumerate(judged_at))
         found = [(each or _NOTHING)._replace(joined=None, parts=(), respelt=()) for each in stored]
         for place, conduct in self._after_their_own("any", found):
             found[place] = conduct
@@ -151,9 +155,11 @@ class Recollection:
             return
         stored = recent.judged(self._db, ids)
         for post, likeness in zip(posts, alike, strict=True):
-            found = {n: self._findings(post, *stored[n]) for n in likeness if n in stored}
+            at = self._judged_at.get(post.place)
+            standing = (n for n in likeness if n in stored and not stored[n].was_approved(at))
+            found = {n: self._findings(post, stored[n].text, stored[n].findings) for n in standing}
             notable = [
-                retries.Earlier(stored[n][0], likeness[n], each.glimpse)
+                retries.Earlier(stored[n].text, likeness[n], each.glimpse)
                 for n, each in found.items()
                 if each.is_notable
             ]

@@ -221,7 +221,10 @@ class Replay:
                 found = measurer.measure(posts, readings_of(db, posts))
                 conduct = [stored[post.id].recalled.conduct for post in posts]
                 if staleness is not Staleness.FRESH:
-                    conduct = Recollection(db, measurer, posts, found).measured_again(conduct)
+                    times = [stored[post.id].judged_at for post in posts]
+                    conduct = Recollection(db, measurer, posts, found).measured_again(
+                        conduct, times
+                    )
             for post, findings, done in zip(posts, found, conduct, strict=True):
                 recalled = stored[post.id].recalled._replace(conduct=done)
                 yield post.id, stored[post.id]._replace(findings=findings, recalled=recalled)

@@ -17,12 +17,11 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from moderation.domain.conduct import COMPARED_CHARACTERS, Chatter, Said
 from moderation.domain.findings import Findings
-from moderation.domain.review.cases import Outcome
+from moderation.domain.review.cases import DecisionStatus, Outcome
 from moderation.store.bulk import Listed, among, as_columns
 from moderation.store.judge.verdict_rows import FINDINGS, to_findings
-from moderation.store.review.history import WITH_OUTCOMES
 from moderation.store.review.strikes import Author
-from moderation.store.schema import MAY_BE_NOTABLE, decisions, revisions
+from moderation.store.schema import MAY_BE_NOTABLE, decisions, revisions, verdicts
 from moderation.text.copies import short_gist
 
 NOW = 2**62  # stands for the id of a text that is not stored
@@ -34,16 +33,32 @@ class Before(NamedTuple):
     id: int
 
 
+class Stored(NamedTuple):
+    text: str  # all of it
+    findings: Findings | None  # if there are any that are of the text alone
+    outcomes: list[tuple[datetime, str]]  # of the decisions on it, oldest first
+
+    def was_approved(self, at: datetime | None) -> bool:
+        """With no time, whether it is now."""
+        made = [outcome for when, outcome in self.outcomes if at is None or when <= at]
+        return made[-1:] == [Outcome.APPROVE]
+
+
 _IS_NEW_POST = (revisions.c.number == 1) & ~revisions.c.is_name
 _KINDS: dict[str, sa.ColumnElement[bool]] = {
     "new": _IS_NEW_POST,
     "notable": sa.and_(MAY_BE_NOTABLE, ~revisions.c.is_name, ~among(revisions.c.id, "calm")),
     "any": ~revisions.c.is_name,
 }
+_NOT_UNDONE = (decisions.c.revision_id == revisions.c.id) & (
+    decisions.c.status != DecisionStatus.UNDONE
+)
 _JUDGED = (
     sa.select(*revisions.c["id", "text", "picture_keys"], *FINDINGS)
-    .select_from(WITH_OUTCOMES)
-    .where(among(revisions.c.id, "ids"), decisions.c.outcome.is_distinct_from(Outcome.APPROVE))
+    .add_columns(*decisions.c["outcome", "decided_at"])
+    .select_from(revisions.outerjoin(verdicts).outerjoin(decisions, _NOT_UNDONE))
+    .where(among(revisions.c.id, "ids"))
+    .order_by(decisions.c.id)
 )
 _MARK_NOTABLE = revisions.update().where(among(revisions.c.id, "ids")).values(notable=True)
 _HERE = revisions.c.community == sa.bindparam("community")
@@ -137,13 +152,14 @@ def first_posts(db: sa.Connection, authors: Collection[Author]) -> dict[Author, 
     return {keys[number]: (first, at) for number, first, at in firsts}
 
 
-def judged(db: sa.Connection, ids: Collection[int]) -> dict[int, tuple[str, Findings | None]]:
-    """Whole texts, with any findings that are of the text alone. Approved ones are left out."""
-    rows = db.execute(_JUDGED, {"ids": ids})
-    return {
-        row.id: (row.text, None if row.basis is None or row.picture_keys else to_findings(row))
-        for row in rows
-    }
+def judged(db: sa.Connection, ids: Collection[int]) -> dict[int, Stored]:
+    found: dict[int, Stored] = {}
+    for row in db.execute(_JUDGED, {"ids": ids}):
+        findings = None if row.basis is None or row.picture_keys else to_findings(row)
+        own = found.setdefault(row.id, Stored(row.text, findings, []))
+        if row.outcome:
+            own.outcomes.append((row.decided_at, row.outcome))
+    return found
 
 
 def mark_notable(db: sa.Connection, ids: Collection[int]) -> None:

@@ -22,6 +22,7 @@ class PastPost(NamedTuple):
     channel: str
     findings: Findings
     recalled: Recalled
+    judged_at: datetime
 
 
 def glance(
@@ -56,7 +57,7 @@ def first_received(db: sa.Connection, communities: Communities, since: datetime)
 def past_posts(db: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[int, PastPost]]:
     query = sa.select(*revisions.c["id", "community", "channel", "author"], *FINDINGS)
     query = query.add_columns(*revisions.c["exempt", "is_name", "mentions", "has_attachment"])
-    query = query.add_columns(*verdicts.c["earlier", "new_author", "conduct"])
+    query = query.add_columns(*verdicts.c["earlier", "new_author", "conduct", "judged_at"])
     for row in _by_ids(db, query.join(verdicts), ids):
         recalled = Recalled(
             author=row.author,
@@ -68,7 +69,10 @@ def past_posts(db: sa.Connection, ids: Sequence[int]) -> Iterator[tuple[int, Pas
             new_author=row.new_author,
             conduct=to_conduct(row.conduct),
         )
-        yield row.id, PastPost(row.community, row.channel, to_findings(row), recalled)
+        yield (
+            row.id,
+            PastPost(row.community, row.channel, to_findings(row), recalled, row.judged_at),
+        )
 
 
 def whole(db: sa.Connection, ids: Sequence[int]) -> list[StoredRevision]:
