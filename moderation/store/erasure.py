@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from moderation.domain.callers import Communities
 from moderation.domain.posts import PostStatus
 from moderation.domain.review.cases import CaseStatus
+from moderation.domain.verdicts import Action, SpanKind
 from moderation.store.clauses import within
 from moderation.store.pictures.files import erase_pictures
 from moderation.store.review.cases import erase_from_cases
@@ -17,6 +18,7 @@ from moderation.store.submit.marks import marks_of
 
 _AT_ONCE = 500
 _NOT_ERASED = revisions.c.status != PostStatus.ERASED
+_EMPTY_DISGUISE = {"start": 0, "end": 0, "kind": SpanKind.DISGUISE}
 
 
 def by_author(db: sa.Connection, author: str, communities: Communities) -> dict[str, list[int]]:
@@ -64,7 +66,12 @@ def erase(db: sa.Connection, ids: Sequence[int]) -> int:
     )
     quoted = {"restored": "", "poll": None, "votes": (), "spans": (), "denied_phrases": ()}
     quoted |= {"masked": None, "signs": None, "pictures": ()}
-    db.execute(verdicts.update().where(verdicts.c.revision_id.in_(ids)).values(quoted))
+    theirs = verdicts.update().where(verdicts.c.revision_id.in_(ids))
+    # An evasion must stay one, since an edit takes it out of the dashboard's count.
+    disguised = verdicts.c.spans.cast(sa.Text).contains(SpanKind.DISGUISE.value)
+    evasive = disguised & (verdicts.c.action != Action.ALLOW)
+    db.execute(theirs.where(~evasive).values(quoted))
+    db.execute(theirs.where(evasive).values(quoted | {"spans": [_EMPTY_DISGUISE]}))
     erase_from_cases(db, ids)  # it waits for a decision under way, which would leave a precedent
     db.execute(precedents.delete().where(precedents.c.revision_id.in_(ids)))
     erase_pictures(db, ids)
