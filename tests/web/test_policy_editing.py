@@ -152,3 +152,16 @@ def test_the_form_shows_inherited_thresholds_and_no_other_communitys(visitor, da
     visitor.join(database, "boss", "admin", ("own",))
     assert 'placeholder="0.71"' in visitor.get("/policy?community=own").text
     assert visitor.get("/policy?community=other&channel=a").status_code == 403
+
+
+@ON_SQLITE
+def test_the_form_takes_many_rules_and_a_long_text(visitor, database):
+    visitor.join(database, "boss", "admin")
+    form, names = form_of(visitor.get("/policy")), [f"rule-{n}" for n in range(100)]
+    form |= {key: [""] * len(names) for key in form if key.startswith("rule_")}
+    form |= {"rule_name": names, "rule_phrases": names, "save": "true"}
+    assert visitor.post("/policy", **form).status_code == 303
+    assert list(visitor.client.app_state["running"].live.policy().written()["rules"]) == names
+    long = "[policy]\n#" + "长" * 120_000
+    assert visitor.post("/policy", text=long, save="true").status_code == 303
+    assert visitor.post("/policy", **dict.fromkeys(names, "")).status_code == 400

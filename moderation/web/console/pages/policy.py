@@ -20,14 +20,14 @@ from moderation.service.policy.suggest import Goal
 from moderation.service.policy.toml import rewritten
 from moderation.settings import hidden_config, home
 from moderation.web.console.addresses import redirect
-from moderation.web.console.forms import Fields
+from moderation.web.console.forms import Fields, LongFormRoute
 from moderation.web.console.policy_form import PlaceForm, table_at
 from moderation.web.console.render import Render
 from moderation.web.console.visitors import Admin, AdminOfAll
 from moderation.web.context import AppState, Service
 from moderation.web.refusals import Refusal
 
-router = APIRouter()
+router = APIRouter(route_class=LongFormRoute)
 Number = Annotated[int, Field(ge=1, lt=2**31)]
 _STATUS = {ConfigError: 422, ConflictError: 409, ForbiddenError: 403}
 
