@@ -8,6 +8,7 @@ from moderation.detect.resolved import NEVER
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
 from moderation.domain.saved_policy import Source
+from moderation.service.policy.file import PolicyFile
 from moderation.service.policy.live import LivePolicy
 from moderation.settings import load_settings, parse_settings
 
@@ -129,3 +130,12 @@ def test_a_policy_whose_list_is_gone_is_not_written_into_the_file(database, mode
     live.replace(lambda _: (earlier, None), Source.ROLLBACK, "ann")
     assert LivePolicy(moderator, database).policy().version == earlier.version
     assert not load_settings().policy.files_named
+
+
+def test_writing_the_file_rereads_no_list_that_it_names_already(monkeypatch):
+    Path("words.txt").write_text("moon bet")
+    Path("moderation.toml").write_text("[policy.rules.own]\nphrases_file = 'words.txt'")
+    file = PolicyFile()
+    policy = file.read().policy
+    monkeypatch.setattr("moderation.settings.entries_in", lambda *_: pytest.fail("it was read"))
+    assert file.write(policy)

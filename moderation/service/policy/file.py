@@ -27,6 +27,7 @@ class Offer(NamedTuple):
 class PolicyFile:
     def __init__(self) -> None:
         self.path: Path | None = None
+        self._named: set[tuple[str, str]] = set()
         self._lists: list[Path] = []
 
     def state(self) -> object:
@@ -41,7 +42,8 @@ class PolicyFile:
         if (text := self._text()) is None or self.path is None:
             return None
         settings = parse_settings(text, self.path)
-        self._lists = [self.path.parent / name for _, name in settings.policy.files_named]
+        self._named = settings.policy.files_named
+        self._lists = [self.path.parent / name for _, name in self._named]
         changed_at = max(map(_changed_at, [self.path, *self._lists]))
         if any(name.upper().startswith("MODERATION_POLICY") for name in os.environ):
             changed_at = time.time()  # variables have no date
@@ -55,7 +57,8 @@ class PolicyFile:
             return False
         try:
             # An earlier policy may name a list that is gone, and then nothing would start.
-            with_list_files(policy.with_lists({}), self.path.parent)
+            if policy.files_named - self._named:
+                with_list_files(policy.with_lists({}), self.path.parent)
             path = self.path.resolve()
             _replace(path, rewritten(read_text(path), policy.written()))
         except (OSError, ConfigError) as error:
