@@ -238,6 +238,11 @@ def test_a_hosts_file_gives_only_its_domains():
     assert listed("domains", "hosts", "\n".join(lines)) == ("a.example", "b.example")
 
 
+def test_a_phrase_may_start_with_an_address():
+    lines = ("10.0.0.1 free server", "::wink:: buy gold")
+    assert listed("phrases", "a.txt", "\n".join(lines)) == lines
+
+
 def test_a_communitys_list_file_adds_to_the_inherited_one():
     listed("phrases", "a.txt", "lunch")
     Path("b.txt").write_text("tea")

@@ -4,9 +4,11 @@ import csv
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 
 from moderation.domain.messages import Message, about
+from moderation.domain.rules.entries import as_domain
 
 _COMMENT = re.compile(r"#(?![^\W\d])|#.* |//|! |!$|\[Adblock")  # but #hashtag is an entry
 _SEPARATOR = re.compile(r"[,，;；、\t]")
@@ -26,7 +28,7 @@ def entries_in(text: str, name: str, read: Callable[[str], str]) -> tuple[str, .
     """`read` raises a ValueError for an entry that it refuses, and gains the line here."""
     found = []
     try:
-        entries = list(_numbered(text, name.lower()))
+        entries = list(_numbered(text, name.lower(), of_domains=read is as_domain))
     except ValueError as error:
         raise ValueError(about(name, error.args[0])) from None
     for number, entry in entries:
@@ -39,7 +41,7 @@ def entries_in(text: str, name: str, read: Callable[[str], str]) -> tuple[str, .
     return tuple(dict.fromkeys(found))
 
 
-def _numbered(text: str, name: str) -> _Numbered:
+def _numbered(text: str, name: str, *, of_domains: bool) -> _Numbered:
     if text.lstrip().startswith(("[", "{")):
         try:
             value = json.loads(text)
@@ -49,20 +51,14 @@ def _numbered(text: str, name: str) -> _Numbered:
                 raise ValueError(Message("not valid JSON at line %(line)s", line=line)) from None
         else:
             return ((1, entry) for entry in _in_json(value))
-    lines = [
-        (number, line.strip(" \r"))
-        for number, line in enumerate(text.split("\n"), start=1)
-        if line.strip() and (line.startswith(("#,", "#;", "#\t")) or not _is_comment(line))
-    ]
-    entries = [(number, line) for number, line in lines if not _is_comment(line)]
-    if name.endswith((".csv", ".tsv")) and len(lines) > 1:
-        return _in_table(lines)
-    alone = len(entries) == 1
-    return ((number, each) for number, line in entries for each in _in_line(line, alone=alone))
-
-
-def _is_comment(line: str) -> bool:
-    return _COMMENT.match(line.strip()) is not None
+    lines = [(n, line.strip(" \r")) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+    entries = [(n, line) for n, line in lines if not _COMMENT.match(line.strip())]
+    if name.endswith((".csv", ".tsv")):
+        headers = [(n, line) for n, line in lines if line.startswith(("#,", "#;", "#\t"))]
+        if len(rows := sorted(headers + entries)) > 1:
+            return _in_table(rows)
+    parted = partial(_in_line, alone=len(entries) == 1, of_domains=of_domains)
+    return ((number, each) for number, line in entries for each in parted(line))
 
 
 def _in_json(value: object) -> Iterator[str]:
@@ -103,9 +99,9 @@ def _in_table(lines: list[tuple[int, str]]) -> _Numbered:
     return ((n, cells[column]) for n, cells in rows[first:] if cells[column:] and cells[0] != "#")
 
 
-def _in_line(line: str, *, alone: bool) -> list[str]:
+def _in_line(line: str, *, alone: bool, of_domains: bool) -> list[str]:
     """One comma in a line among others belongs to its phrase, as do those of a pattern."""
-    if hosts := _HOSTS_LINE.match(line):
+    if of_domains and (hosts := _HOSTS_LINE.match(line)):
         return [name for name in hosts[1].split() if not _LOCAL.fullmatch(name)]
     line = line.rstrip(",，;；、\t ")
     parts = _SEPARATOR.split(line)
