@@ -63,6 +63,23 @@ def test_a_flood_is_one_wave_and_costs_others_nothing(database, keywords, line):
     assert waves(database) == {"flood ann"}
 
 
+@pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("line", "last"),
+    [
+        ("https://forum.example.org/topics/{}", ""),
+        ("this one https://video.example.org/watch?v={}", ""),
+        ("看这个 https://video.example.org/av{}", ""),
+        ("https://forum.example.org/topics/1#{}", "flood"),
+        ("https://shop{}.example.org/offer", "flood"),
+        ("come and see my channel https://video.example.org/{}", "flood"),
+    ],
+)
+def test_other_pages_make_no_flood_unless_the_words_beside_them_do(database, keywords, line, last):
+    posts = [at(20 * n, "ann", line.format(n)) for n in range(5)]
+    assert rules_of(database, keywords, posts) == [""] * 4 + [last]
+
+
 @pytest.mark.parametrize("line", LINES)
 def test_a_raid_is_one_wave_and_a_cheer_is_none(database, keywords, line):
     cheer = [at(n / 4, f"fan{n}", "666") for n in range(40)]

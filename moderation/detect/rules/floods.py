@@ -18,6 +18,7 @@ from moderation.domain.rules.built_in import (
     SLOWEST_PACE,
 )
 from moderation.text.copies import short_gist
+from moderation.text.literals import find_literals
 from moderation.text.words import is_han
 
 WINDOW = 120  # seconds
@@ -59,9 +60,8 @@ def own_flood(post: Said, earlier: Sequence[Said]) -> Conduct:
     if len(near) + 1 < FEWEST_COPIES:
         return Conduct()
     own, others = short_gist(post.text), [short_gist(each.text) for each in near]
-    copies = 1 + len(
-        process.extract(own, others, scorer=fuzz.ratio, score_cutoff=_ALIKE, limit=None)
-    )
+    alike = process.extract(own, others, scorer=fuzz.ratio, score_cutoff=_ALIKE, limit=None)
+    copies = 1 + sum(not _are_other_pages(post.text, near[place].text) for *_, place in alike)
     if copies > 1 and not is_telling(post.text):
         copies = copies // 2 if post.text or post.picture_keys else 0
     times = [post.at, *(each.at for each in near)]
@@ -70,6 +70,25 @@ def own_flood(post: Said, earlier: Sequence[Said]) -> Conduct:
         copies=copies if copies >= FEWEST_COPIES else 0,
         pace=pace if len(near) == OWN_POSTS and pace <= SLOWEST_PACE else None,
     )
+
+
+def _are_other_pages(text: str, other: str) -> bool:
+    """Links to one site look alike. As with pictures, a new one does not make an advert new."""
+    (words, paths), (other_words, other_paths) = _apart(text), _apart(other)
+    return paths != other_paths and not (
+        is_telling(words) and fuzz.ratio(short_gist(words), short_gist(other_words)) >= _ALIKE
+    )
+
+
+@lru_cache(8192)
+def _apart(text: str) -> tuple[str, frozenset[str]]:
+    """The text without its links, and their paths, each with its query."""
+    paths = set()
+    for link in reversed(find_literals(text)):
+        if link.host:
+            paths.add(text[link.host[1] : link.end].partition("#")[0].rstrip("/"))
+            text = f"{text[: link.start]} {text[link.end :]}"
+    return text, frozenset(paths)
 
 
 class Crowd:
