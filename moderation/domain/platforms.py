@@ -155,7 +155,8 @@ class Adapter(Generic[Own]):
     async def restricted_until(self, reference: Reference) -> datetime | None:
         """When the author's mute or ban ends, whoever made it: FOREVER, or None without one.
 
-        `mute` is called only if this finds nothing, or a mute of our own.
+        `mute` is called only if this finds nothing, or a mute of our own. A mute that was
+        delivered and is not found has been lifted by an admin, so it is not shortened.
         """
         return None
 

@@ -136,6 +136,9 @@ class Dispatcher:
         # An attempt whose answer was lost may have set `until` already.
         own = [*facts.own_mutes, *([until] if until and facts.is_in_doubt else [])]
         is_own = found and any(abs(found - end) <= self.adapter.mute_precision for end in own)
+        if until and in_force and not (is_own or facts.is_in_doubt):
+            # It was delivered, so an admin has lifted or replaced it since.
+            return replace(delivery, status=DeliveryStatus.DROPPED)
         if found and found > now and not is_own:
             # Someone else's is never replaced: lifting ours would then lift theirs.
             if until and found < until:

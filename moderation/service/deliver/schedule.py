@@ -1,6 +1,6 @@
 """Put into the outbox what follows from a verdict, a case or a decision, in their transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -34,17 +34,23 @@ def announce(
     outbox.enqueue(db, wanted, now)
 
 
-def sanction(db: Transaction, posts: Sequence[StoredRevision], due_at: datetime) -> None:
-    """Which of these are still called for is settled when they are delivered."""
+def sanction(
+    db: Transaction, posts: Sequence[StoredRevision], due_at: datetime, mutes: Collection[str] = ()
+) -> None:
+    """Which of these are still called for is settled when they are delivered.
+
+    Only the posts in `mutes` get a mute: an old strike would bring back one that an admin lifted.
+    """
     names = origins.connections_of(db, [post.post_id for post in posts]) if posts else {}
     wanted = [
         (names[post.post_id], task, post)
         for post in posts
         if post.post_id in names
         for task in (Task.REMOVE, Task.MUTE)
+        if task is Task.REMOVE or post.post_id in mutes
     ]
     for post in posts:
-        if post.is_name and (bearer := origins.bearer_of(db, post)):
+        if post.is_name and post.post_id in mutes and (bearer := origins.bearer_of(db, post)):
             wanted.append((origins.connections_of(db, [bearer])[bearer], Task.MUTE, post))
     removed = outbox.perhaps_removed(db, list(names)) if names else ()
     wanted += [(names[p.post_id], Task.RESTORE, p) for p in posts if p.post_id in removed]

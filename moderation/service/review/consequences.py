@@ -69,7 +69,7 @@ def follow_verdicts(
     new += _mutes(db, [post for post in blocked if post.post_id in fresh], policy.strikes, now)
     put_in_queue(db, new, now, settings)
     cases.withdraw_reviews(db, [post for post in current if post.number > 1])
-    sanction(db, list(blocked), now)
+    sanction(db, list(blocked), now, fresh)
 
 
 def put_in_queue(
@@ -97,7 +97,9 @@ def follow_decisions(
     rulings = strikes.rulings_on(db, [post.post_id for post in posts])
     struck = {post.post_id: strike_of(rulings.get(post.post_id, ())) for post in posts}
     events.add_decisions(db, kind, posts, now)
-    _set_strikes(db, struck, posts, muting, now)
+    fresh = _set_strikes(db, struck, posts, muting, now)
+    # A cleared post's own mute may be under way, and not yet among those in force.
+    mutes = fresh | {post_id for post_id, strike in struck.items() if not strike}
     after_undo, taken_back = now + timedelta(seconds=settings.review.undo_seconds), set()
     for post in posts:
         outcome = _outcome_on(post, rulings.get(post.post_id, ()))
@@ -106,7 +108,7 @@ def follow_decisions(
             taken_back.add(post.community)
         strike = struck[post.post_id]
         due = after_undo if strike or outcome is Outcome.REMOVE else now
-        sanction(db, [post, strike.revision] if strike else [post], due)
+        sanction(db, [post, strike.revision] if strike else [post], due, mutes)
         reconsider_mutes(db, post, due)
     for community in taken_back:
         reconsider_copies(db, community)

@@ -75,11 +75,11 @@ def rulings_on(db: sa.Connection, post_ids: Collection[str]) -> dict[str, list[R
 
 
 def set_strikes(db: sa.Connection, by_post: Mapping[str, Ruling | None]) -> set[str]:
-    """Returns the posts that had no strike before and have one now."""
+    """Returns the posts whose strike is new, or counts from a later time."""
     if not by_post:
         return set()
     gone = strikes.delete().where(strikes.c.post_id.in_(by_post))
-    before = set(db.scalars(gone.returning(strikes.c.post_id)))
+    before = {row.post_id: row.at for row in db.execute(gone.returning(strikes))}
     rows = {
         post_id: {
             "post_id": post_id,
@@ -92,7 +92,7 @@ def set_strikes(db: sa.Connection, by_post: Mapping[str, Ruling | None]) -> set[
     }
     if rows:
         db.execute(strikes.insert(), list(rows.values()))
-    return rows.keys() - before
+    return {each for each, row in rows.items() if each not in before or row["at"] > before[each]}
 
 
 def standings(

@@ -1,0 +1,83 @@
+"""The platform's mute follows the strikes, unless an admin has changed it there."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from moderation.domain.deliveries import Task
+from moderation.domain.platforms import Ability, Adapter, Message
+from moderation.domain.policy import Policy
+from moderation.service.deliver.dispatcher import Dispatcher
+from moderation.service.submit.messages import submissions
+from moderation.settings import Settings
+from tests.support import acts
+from tests.support.samples import HARMLESS
+
+OURS = Settings(connections={"ours": {"platform": "chat", "enforce": True}})
+
+
+class Chat(Adapter):
+    """Each act is followed by all the deliveries that are due."""
+
+    abilities = frozenset({Ability.MUTE})
+
+    def __init__(self, database, moderator):
+        self.database, self.moderator, self.until, self.ids = database, moderator, None, {}
+        self.review = acts.reviewer(database, "mo", undo_seconds=0)
+
+    async def restricted_until(self, reference):
+        return self.until
+
+    async def mute(self, reference, until):
+        self.until = until
+
+    def minutes(self):
+        return self.until and round((self.until - datetime.now(UTC)) / timedelta(minutes=1))
+
+    def write(self, names, text="pineapple"):
+        for name in names:
+            sent = Message(text=f"{name} {text}", id=name, author="ann", reference={"id": name})
+            [self.ids[name]] = acts.submit(self.database, list(submissions(sent, "ours", OURS)))
+            acts.drain(self.database, self.moderator)
+            self.deliver()
+
+    def decide(self, name, outcome):
+        acts.decide(self.review, self.database, self.ids[name], outcome)
+        self.deliver()
+
+    def deliver(self):
+        dispatcher = Dispatcher(
+            name="ours", adapter=self, database=self.database, settings=OURS, policy=Policy
+        )
+        while asyncio.run(dispatcher.deliver_next([Task.MUTE])) is not None:
+            pass
+
+
+@pytest.fixture
+def chat(database, moderator):
+    policy = Policy(denied_phrases=["pineapple"], rules={"flood": {"enabled": False}})
+    return Chat(database, moderator.under(policy))
+
+
+def test_a_mute_that_an_admin_lifted_comes_back_only_with_a_new_strike(chat):
+    chat.write("abcde")
+    chat.write("f", HARMLESS)
+    assert chat.minutes() == 1440
+    chat.until = None
+    for name, outcome in (("f", "approve"), ("a", "remove"), ("d", "remove"), ("e", "approve")):
+        chat.decide(name, outcome)
+        assert chat.until is None, (name, outcome)
+    chat.write("b", "pineapple pie")
+    assert chat.until is None
+    chat.decide("f", "remove")
+    assert chat.minutes() == 1440
+
+
+def test_an_undone_approval_brings_the_mute_back(database, chat):
+    chat.write("abc")
+    chat.decide("a", "approve")
+    assert chat.until is None
+    chat.review.undo(acts.revision_id(database, chat.ids["a"]))
+    chat.deliver()
+    assert chat.minutes() == 10
