@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import UTC, datetime, timedelta
+from itertools import count
 
 import pytest
 
@@ -11,6 +12,7 @@ from moderation.domain.policy import Policy
 from moderation.service.deliver.dispatcher import Dispatcher
 from moderation.service.submit.messages import submissions
 from moderation.settings import Settings
+from moderation.store import schema
 from tests.support import acts
 from tests.support.samples import HARMLESS
 
@@ -81,3 +83,24 @@ def test_an_undone_approval_brings_the_mute_back(database, chat):
     chat.review.undo(acts.revision_id(database, chat.ids["a"]))
     chat.deliver()
     assert chat.minutes() == 10
+
+
+@pytest.mark.parametrize("arrives", [True, False])
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_mute_is_lifted_although_an_answer_was_lost_as_it_was_shortened(chat, lost, arrives):
+    async def losing(reference, until):
+        is_lost = next(calls) == lost
+        if arrives or not is_lost:
+            chat.until = until
+        if is_lost:
+            raise TimeoutError
+
+    chat.write("abc")
+    with chat.database.writing() as db:  # the first mute runs out
+        db.execute(schema.deliveries.update().values(muted_until=None))
+    chat.until = None
+    chat.write("d")
+    chat.mute, calls = losing, count()
+    chat.decide("a", "approve")
+    chat.decide("b", "approve")
+    assert chat.until is None

@@ -133,9 +133,8 @@ class Dispatcher:
             return replace(delivery, status=DeliveryStatus.WATCHED)
         reference = facts.references[-1]
         found = await self.adapter.restricted_until(reference)
-        # An attempt whose answer was lost may have set `until` already.
-        own = [*facts.own_mutes, *([until] if until and facts.is_in_doubt else [])]
-        is_own = found and any(abs(found - end) <= self.adapter.mute_precision for end in own)
+        precision = self.adapter.mute_precision
+        is_own = found and any(abs(found - end) <= precision for end in facts.own_mutes)
         if until and in_force and not (is_own or facts.is_in_doubt):
             # It was delivered, so an admin has lifted or replaced it since.
             return replace(delivery, status=DeliveryStatus.DROPPED)
@@ -144,7 +143,12 @@ class Dispatcher:
             if until and found < until:
                 return replace(delivery, due_at=found, muted_until=None)
             return replace(delivery, status=DeliveryStatus.DROPPED, muted_until=None)
-        if until and not (in_force and is_own):
+        if until and in_force and found and is_own:
+            if abs(found - until) <= precision:
+                return replace(delivery, status=DeliveryStatus.DONE, muted_until=found)
+            # Only one end can be noted, so the old one is lifted first.
+            await self.adapter.mute(reference, None)
+        if until:
             # Or a mute whose answer is lost could never be lifted.
             await asyncio.to_thread(self._note_mute, delivery, until)
         end = await self.adapter.mute(reference, until)
