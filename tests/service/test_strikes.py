@@ -90,6 +90,33 @@ def test_a_new_bad_name_is_a_strike_after_the_last_ones_has_expired(database, mo
         assert read(database, name_id).standing.strikes == 0, "the same name renews nothing"
 
 
+@pytest.mark.parametrize(
+    ("steps", "strikes"),
+    [
+        ("Ann appeal", 0),
+        ("Ann report", 1),
+        ("Ann report Annie", 1),
+        (f"{CHINESE_INSULT} appeal", 1),
+    ],
+)
+def test_a_name_renews_the_strike_only_if_it_was_accused(database, moderator, steps, strikes):
+    review, long_ago = reviewer(database, "mo"), datetime.now(UTC) - timedelta(days=40)
+    send(database, HARMLESS, author="ann", author_name=INSULT)
+    drain(database, moderator)
+    name_id = review.claim().post_id
+    decide(review, database, name_id, "remove")
+    with database.writing() as db:
+        db.execute(schema.decisions.update().values(decided_at=long_ago))
+    for step in steps.split():
+        if step in ("appeal", "report"):
+            file(database, name_id, step)
+        else:
+            send(database, HARMLESS, author="ann", author_name=step)
+            drain(database, moderator)
+    decide(review, database, name_id, "remove")
+    assert read(database, name_id).standing.strikes == strikes
+
+
 def test_mutes_grow_and_then_stay():
     now, strikes = datetime.now(UTC), Strikes()
     ends = [strikes.muted_until(count, now, now) for count in range(2, 7)]

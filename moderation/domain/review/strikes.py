@@ -16,6 +16,7 @@ class Ruling:
     at: datetime
     outcome: Outcome | None  # None for a block
     strikes: bool  # whether it would count against the author, were it the only one
+    accused: int  # the id of the latest text that was flagged or reported by then, or 0
 
 
 def strike_of(rulings: Sequence[Ruling]) -> Ruling | None:
@@ -33,5 +34,6 @@ def strike_of(rulings: Sequence[Ruling]) -> Ruling | None:
         if each.strikes and (place > last if each.outcome else each.revision.number > cleared)
     ]
     if against and against[-1].revision.is_name:
-        against = [each for each in against if each.revision.id == against[-1].revision.id]
+        bad_name = max(each.accused for each in against)
+        against = [each for each in against if each.accused == bad_name]
     return min(against, key=lambda each: (each.at, each.revision.number), default=None)

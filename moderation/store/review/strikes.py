@@ -42,9 +42,15 @@ _CRIES_ANSWERED = (
         | ((_answer.c.outcome == Outcome.REMOVE) & ~_FLAGGED_SINCE)
     )
 )
+_ACCUSED = (
+    sa.select(sa.func.max(grounds.c.revision_id))
+    .where(grounds.c.case_id == decisions.c.case_id, grounds.c.decision_id <= decisions.c.id)
+    .where(grounds.c.kind.in_([CaseKind.REPORT, CaseKind.REVIEW]))
+)
 _RULED = (
     sa.select(*REVISION_COLUMNS, verdicts, *decisions.c["outcome", "strikes", "decided_at"])
     .add_columns(_CRIES_ANSWERED.scalar_subquery().label("cries_answered"))
+    .add_columns(_ACCUSED.scalar_subquery().label("accused"))
     .select_from(revisions.outerjoin(verdicts).outerjoin(decisions, _STANDS))
     .where((verdicts.c.action == Action.BLOCK) | decisions.c.id.is_not(None))
     .where(among(revisions.c.post_id, "posts"))
@@ -62,12 +68,13 @@ def rulings_on(db: sa.Connection, post_ids: Collection[str]) -> dict[str, list[R
     found: defaultdict[str, list[Ruling]] = defaultdict(list)
     for row in db.execute(_RULED, {"posts": post_ids}):
         post, verdict = to_revision(row), from_row(row._mapping)
-        rule = partial(Ruling, revision=post)
+        is_flagged = verdict is not None and verdict.flagged
+        rule = partial(Ruling, revision=post, accused=post.id if is_flagged else row.accused or 0)
         if row.action == Action.BLOCK:
             counts = earns_strike(None, verdict, None)
             found[post.post_id].append(rule(at=row.judged_at, outcome=None, strikes=counts))
         if outcome := row.outcome and Outcome(row.outcome):
-            was_for_a_cry = row.cries_answered and not (verdict and verdict.flagged)
+            was_for_a_cry = row.cries_answered and not is_flagged
             # The verdict may have come after the decision.
             counts = row.strikes and earns_strike(outcome, verdict, None) and not was_for_a_cry
             found[post.post_id].append(rule(at=row.decided_at, outcome=outcome, strikes=counts))
