@@ -170,6 +170,35 @@ def test_removing_it_again_on_appeal_is_no_strike(database, keywords, review, ed
     assert read(database, post_id).standing.strikes == strikes
 
 
+@pytest.mark.parametrize(
+    ("edits", "category", "strikes"),
+    [
+        ([], None, 0),
+        (["never mind"], None, 0),
+        ([], "abuse", 1),
+        (["you idiot"], None, 1),
+        (["you idiot", "at lunch"], None, 1),
+    ],
+)
+def test_a_moderators_filing_holds_on_appeal(database, keywords, review, edits, category, strikes):
+    for texts, filed in ((["you are silly"], "self_harm"), (edits, category), ([], None)):
+        for text in texts:
+            [post_id] = send(database, text, external_id="1", author="ann")
+            drain(database, keywords)
+        acts.file(database, post_id, "appeal")
+        decide(review, database, post_id, "remove", filed)
+    assert read(database, post_id).standing.strikes == strikes
+
+
+def test_a_filing_that_is_undone_spares_nobody(database, keywords, review):
+    [post_id] = send(database, "you are silly", author="ann")
+    drain(database, keywords)
+    decide(review, database, post_id, "remove", "self_harm")
+    review.undo(revision_id(database, post_id))
+    decide(review, database, post_id, "remove")
+    assert read(database, post_id).standing.strikes == 1
+
+
 def test_an_edit_that_is_not_yet_judged_leaves_its_wave(database, keywords):
     for number in "12":
         send(database, "you are silly today", external_id=number)

@@ -42,6 +42,19 @@ _CRIES_ANSWERED = (
         | ((_answer.c.outcome == Outcome.REMOVE) & ~_FLAGGED_SINCE)
     )
 )
+_IS_ALLOWED = sa.func.coalesce(verdicts.c.action, Action.ALLOW) == Action.ALLOW
+# The same for a cry that only a moderator saw, until one files the post under something else.
+_FILED_AS_CRY = (
+    sa.select(
+        (_answer.c.outcome == Outcome.REMOVE)
+        & ~_answer.c.strikes
+        & ((_answer.c.revision_id == revisions.c.id) | (_IS_ALLOWED & ~_FLAGGED_SINCE))
+    )
+    .where(_answer.c.case_id == decisions.c.case_id, _answer.c.id <= decisions.c.id)
+    .where(_answer.c.status != DecisionStatus.UNDONE, _answer.c.category.is_not(None))
+    .order_by(_answer.c.id.desc())
+    .limit(1)
+)
 _ACCUSED = (
     sa.select(sa.func.max(grounds.c.revision_id))
     .where(grounds.c.case_id == decisions.c.case_id, grounds.c.decision_id <= decisions.c.id)
@@ -50,6 +63,7 @@ _ACCUSED = (
 _RULED = (
     sa.select(*REVISION_COLUMNS, verdicts, *decisions.c["outcome", "strikes", "decided_at"])
     .add_columns(_CRIES_ANSWERED.scalar_subquery().label("cries_answered"))
+    .add_columns(_FILED_AS_CRY.scalar_subquery().label("filed_as_cry"))
     .add_columns(_ACCUSED.scalar_subquery().label("accused"))
     .select_from(revisions.outerjoin(verdicts).outerjoin(decisions, _STANDS))
     .where((verdicts.c.action == Action.BLOCK) | decisions.c.id.is_not(None))
@@ -74,7 +88,7 @@ def rulings_on(db: sa.Connection, post_ids: Collection[str]) -> dict[str, list[R
             counts = earns_strike(None, verdict, None)
             found[post.post_id].append(rule(at=row.judged_at, outcome=None, strikes=counts))
         if outcome := row.outcome and Outcome(row.outcome):
-            was_for_a_cry = row.cries_answered and not is_flagged
+            was_for_a_cry = row.filed_as_cry or (row.cries_answered and not is_flagged)
             # The verdict may have come after the decision.
             counts = row.strikes and earns_strike(outcome, verdict, None) and not was_for_a_cry
             found[post.post_id].append(rule(at=row.decided_at, outcome=outcome, strikes=counts))
