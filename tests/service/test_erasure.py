@@ -98,6 +98,15 @@ def test_an_erased_text_stays_erased_and_a_new_one_is_judged(database, lenient):
     assert read(database, post_id).verdict.action == "review"
 
 
+def test_a_late_retry_of_an_erased_text_does_not_undo_an_edit(database):
+    post, then = {"external_id": "1", "author": "ann"}, datetime.now(UTC)
+    [post_id] = send(database, SECRET, sent_at=then, **post)
+    erase_author(database, "ann", None)
+    send(database, HARMLESS, **post)
+    send(database, SECRET, sent_at=then, **post)
+    assert read(database, post_id).text == HARMLESS
+
+
 def test_an_erased_post_stays_erased_with_any_of_its_pictures(database):
     post, (a, b, new) = {"external_id": "1", "author": "ann"}, map(pretend, "abc")
     [post_id] = send(database, SECRET, attachments=(a, b), **post)

@@ -113,12 +113,21 @@ def test_a_post_that_is_waited_for_goes_before_the_backlog(database, moderator, 
         ("a1 b1 a1", "ab"),  # a clock of whole seconds
         ("a1 a3 b2", "a"),
         ("a1 b2 a", "aba"),
+        ("a b1", "ab"),  # the time at which a text came is not its own
+        ("a b a1", "ab"),
+        ("a1 b a1", "ab"),
+        ("a1 b a2", "aba"),
+        ("a2 b c1", "ab"),
     ],
 )
-def test_a_late_retry_never_undoes_an_edit(database, sent, kept):
+@pytest.mark.parametrize("together", [True, False])
+def test_a_late_retry_never_undoes_an_edit(database, sent, kept, together):
+    posts = []
     for text, *second in sent.split():
         at = datetime(2026, 1, 1, 0, 0, int(second[0]), tzinfo=UTC) if second else None
-        acts.send(database, text, external_id="1", sent_at=at)
+        posts.append(Submission(text=text, external_id="1", sent_at=at))
+    for batch in [posts] if together else zip(posts):
+        acts.submit(database, batch)
     assert "".join(row.text for row in revisions(database)) == kept
 
 

@@ -8,6 +8,7 @@ import secrets
 
 import sqlalchemy as sa
 
+from moderation.domain.posts import Submission
 from moderation.store.schema import revisions
 
 
@@ -16,13 +17,15 @@ def marks_of(text: str, picture_keys: str) -> str:
     return "\n".join(_mark(part, secrets.token_hex(8)) for part in (text, *picture_keys.split()))
 
 
-def was_erased(db: sa.Connection, post_id: str, text: str, picture_keys: str) -> bool:
-    """Whether it brings nothing but what was erased from this post."""
-    stored = db.scalars(sa.select(revisions.c.erased_mark).where(revisions.c.post_id == post_id))
-    marks = [mark for each in stored if each for mark in each.splitlines()]
-    return all(
+def was_erased(
+    db: sa.Connection, post_id: str, post: Submission, *which: sa.ColumnElement[bool]
+) -> bool:
+    """Whether it brings nothing but what was erased from this post, or from some of its texts."""
+    query = sa.select(revisions.c.erased_mark).where(revisions.c.post_id == post_id, *which)
+    marks = [mark for each in db.scalars(query) if each for mark in each.splitlines()]
+    return bool(marks) and all(
         any(_mark(part, mark.split()[0]) == mark for mark in marks)
-        for part in filter(None, (text, *picture_keys.split()))
+        for part in filter(None, (post.text, *post.picture_keys.split()))
     )
 
 

@@ -38,6 +38,7 @@ class _Latest(NamedTuple):
     author: str | None
     metadata: dict[str, Any] | None
     sent_at: datetime
+    received_at: datetime  # `sent_at` is the same if the text came with no time of its own
     picture_keys: str
     has_attachment: bool
     status: str = PostStatus.PENDING
@@ -56,10 +57,14 @@ def add_posts(
     current += new_names(db, current)
     known = _create_missing(db, dict(reversed(current)))
     latest = _lock_latest(db, known) if known else {}
-    added, edited, with_pictures = [], {}, []
-    pending = {"received_at": now, "attempts": 0, "sender": sender}
+    added: list[dict[str, Any]] = []
+    edited, with_pictures = {}, []
+    pending = {"attempts": 0, "sender": sender}
     for post_id, post in current:
         last = latest.get(post_id)
+        if last and last.received_at == now:  # the queries below must see this batch's texts
+            insert_rows(db, revisions, added)
+            added.clear()
         if last and last.author is None and post.author is not None:
             last = latest[post_id] = last._replace(author=post.author)
             _name_author(db, post_id, post.author)
@@ -89,7 +94,7 @@ def add_posts(
 
 def _repeats(db: sa.Connection, post_id: str, post: Submission, last: _Latest) -> bool:
     if last.status == PostStatus.ERASED:
-        return was_erased(db, post_id, post.text, post.picture_keys)
+        return was_erased(db, post_id, post)
     return last.text == post.text and last.picture_keys == _picture_keys(post, last)
 
 
@@ -107,24 +112,29 @@ def _revised(last: _Latest | None, post: Submission, now: datetime) -> _Latest:
     sent_at, keys = post.sent_at or now, _picture_keys(post, last) if last else post.picture_keys
     attached = keys, post.has_attachment or bool(keys)
     if last is None:
-        first = _Latest(1, post.text, post.author, post.metadata, sent_at, *attached)
+        first = _Latest(1, post.text, post.author, post.metadata, sent_at, now, *attached)
         # With no text to look at first, it need not pass through the texts' line.
         waits = not post.text and any(not each.unread for each in post.attachments or ())
         return first._replace(status=AWAITS_PICTURES) if waits else first
     metadata = last.metadata if post.metadata is None else post.metadata
-    return _Latest(last.number + 1, post.text, last.author, metadata, sent_at, *attached)
+    return _Latest(last.number + 1, post.text, last.author, metadata, sent_at, now, *attached)
 
 
 def _is_late(db: sa.Connection, post_id: str, post: Submission, last: _Latest) -> bool:
     """Whether an edit has overtaken it. Where a connection's stamps order edits, they have."""
     if post.sent_at is None or (post.origin and post.origin.stamp is not None):
         return False
-    if post.sent_at != last.sent_at:
-        return post.sent_at < last.sent_at
-    # A clock of whole seconds gives a quick edit the time of the text before it.
-    same = sa.exists().where(revisions.c.post_id == post_id, revisions.c.text == post.text)
-    same = same.where(revisions.c.picture_keys == _picture_keys(post, last))
-    return bool(db.scalar(sa.select(same.where(revisions.c.sent_at == post.sent_at))))
+    if post.sent_at > last.sent_at:
+        return False
+    if post.sent_at < last.sent_at and last.sent_at != last.received_at:
+        return True
+    # The latest text's time cannot tell: it is only when that text came, or a clock of whole
+    # seconds gave a quick edit the same one.
+    keys, since = _picture_keys(post, last), revisions.c.sent_at >= post.sent_at
+    same = (revisions.c.text == post.text) & (revisions.c.picture_keys == keys)
+    newer = (revisions.c.sent_at > post.sent_at) & (revisions.c.sent_at != revisions.c.received_at)
+    overtaken = sa.exists().where(revisions.c.post_id == post_id, since, same | newer)
+    return db.scalar(sa.select(overtaken)) or was_erased(db, post_id, post, since)
 
 
 def _create_missing(db: sa.Connection, batch: dict[str, Submission]) -> list[str]:
@@ -154,7 +164,8 @@ def _lock_latest(db: sa.Connection, ids: list[str]) -> dict[str, _Latest]:
     lock_posts(db, ids)
     query = (
         sa.select(*revisions.c["post_id", "number", "text", "author", "metadata", "sent_at"])
-        .add_columns(posts.c.resent_at, *revisions.c["picture_keys", "has_attachment", "status"])
+        .add_columns(posts.c.resent_at, revisions.c.received_at)
+        .add_columns(*revisions.c["picture_keys", "has_attachment", "status"])
         .join(posts)
         .where(posts.c.id.in_(ids), revisions.c.number == posts.c.latest_revision)
     )
