@@ -16,6 +16,7 @@ from moderation.store.judge.judge_queue import settled
 from moderation.store.review import strikes
 from moderation.store.review.history import find_post, find_posts
 from moderation.store.submit.ids import id_for
+from moderation.store.submit.marks import was_erased_as
 
 _NO_POST = Message("no post has this id")
 _NOT_SENT = Message("no post has this external_id in this community and channel")
@@ -57,15 +58,18 @@ def look_up_settled(
         keys = settled(db, {each.post_id for each in asked})
         found = {p.id: p for p in _with_standings(db, find_posts(db, keys).values(), settings)}
 
-    def answer(caller: Grant, post_id: str, sent: Submission) -> Post | ConflictError | None:
-        if post_id not in found:
-            return None
-        post = _seen(found[post_id], caller)
-        same_pictures = sent.attachments is None or sent.picture_keys == keys[post_id]
-        is_own = post.status is PostStatus.ERASED or (post.text == sent.text and same_pictures)
-        return post if is_own else ConflictError(_OVERTAKEN)
+        def answer(caller: Grant, post_id: str, sent: Submission) -> Post | ConflictError | None:
+            if post_id not in found:
+                return None
+            post = _seen(found[post_id], caller)
+            if post.status is PostStatus.ERASED:
+                is_own = was_erased_as(db, post_id, post.revision, sent)
+            else:
+                same_pictures = sent.attachments is None or sent.picture_keys == keys[post_id]
+                is_own = post.text == sent.text and same_pictures
+            return post if is_own else ConflictError(_OVERTAKEN)
 
-    return list(starmap(answer, asked))
+        return list(starmap(answer, asked))
 
 
 def look_up_in(

@@ -2,9 +2,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from moderation.domain.errors import ConflictError
+from moderation.domain.policy import Strikes
+from moderation.domain.posts import Submission
 from moderation.domain.review.cases import CaseKind, Complaint
 from moderation.lab.reviews import reviewed_rows
-from moderation.service.erase import erase_author
+from moderation.service.erase import erase_author, tidy
+from moderation.service.look_up import Asked, look_up_settled
 from moderation.service.review import listings
 from moderation.service.review.complaints import complain
 from moderation.settings import Settings
@@ -17,6 +21,12 @@ from tests.support.servers import eventually
 from tests.support.stand_in import serving
 
 SECRET = "quokka"
+
+
+def age(database):
+    with database.writing() as db:
+        long_ago = datetime.now(UTC) - timedelta(days=31)
+        db.execute(schema.revisions.update().values(received_at=long_ago))
 
 
 def test_an_authors_texts_go_and_the_trail_stays(settings, database, lenient, home):
@@ -98,6 +108,42 @@ def test_an_erased_text_stays_erased_and_a_new_one_is_judged(database, lenient):
     assert read(database, post_id).verdict.action == "review"
 
 
+def test_an_erased_text_that_is_edited_back_in_is_judged(database, lenient):
+    def ask(text, second):
+        at = datetime(2026, 1, 1, 0, 0, second, tzinfo=UTC)
+        sent = Submission(text=text, external_id="1", author="ann", sent_at=at)
+        [post_id] = acts.submit(database, [sent])
+        drain(database, lenient)
+        return look_up_settled(database, [Asked(acts.ANYWHERE, post_id, sent)], Strikes())[0]
+
+    ask(INSULT, 1), ask(HARMLESS, 2)
+    erase_author(database, "ann", None)
+    assert isinstance(ask(INSULT, 1), ConflictError), "the verdict that is left is another text's"
+    assert ask(HARMLESS, 3).status == "erased"
+    assert ask(INSULT, 4).verdict.action == "review"
+
+
+@pytest.mark.parametrize("by_age", [True, False])
+def test_an_erased_name_is_judged_again_when_a_new_post_brings_it(database, lenient, by_age):
+    ann = {"author": "ann", "author_name": INSULT}
+    send(database, HARMLESS, external_id="1", **ann)
+    drain(database, lenient)
+    review = reviewer(database, "mo")
+    name_id = review.claim().post_id
+    decide(review, database, name_id, "remove")
+    if by_age:
+        age(database)
+        send(database, HARMLESS, external_id="2", **ann)
+        tidy(database, 30)
+    else:
+        erase_author(database, "ann", None)
+    send(database, HARMLESS, external_id="1", **ann)
+    assert read(database, name_id).status == "erased"
+    send(database, "good morning", **ann)
+    drain(database, lenient)
+    assert [case.text for case in acts.in_queue(database)] == [INSULT]
+
+
 def test_a_late_retry_of_an_erased_text_does_not_undo_an_edit(database):
     post, then = {"external_id": "1", "author": "ann"}, datetime.now(UTC)
     [post_id] = send(database, SECRET, sent_at=then, **post)
@@ -130,9 +176,7 @@ def test_an_author_who_is_first_named_later_has_the_whole_post(database, later):
 
 def test_old_texts_expire_unless_a_moderator_is_still_to_see_them(database, lenient):
     old, waiting = send(database, HARMLESS, INSULT)
-    with database.writing() as db:
-        long_ago = datetime.now(UTC) - timedelta(days=31)
-        db.execute(schema.revisions.update().values(received_at=long_ago))
+    age(database)
     [recent] = send(database, HARMLESS)
     drain(database, lenient)
     with serving(Settings(retention_days=30), database, lenient):

@@ -29,5 +29,9 @@ def was_erased(
     )
 
 
+def was_erased_as(db: sa.Connection, post_id: str, number: int, post: Submission) -> bool:
+    return was_erased(db, post_id, post, revisions.c.number == number)
+
+
 def _mark(text: str, salt: str) -> str:
     return f"{salt} {hashlib.blake2b(text.encode(), digest_size=4, key=salt.encode()).hexdigest()}"

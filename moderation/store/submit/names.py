@@ -25,7 +25,7 @@ def new_names(
     return [
         (name_id, name)
         for name_id, (at, post, name) in zip(ids, named, strict=True)
-        if name_id not in known
+        if not known.get(name_id)  # none yet, or erased
         or (known[name_id] != name.text and _is_change(db, at, post, name_id))
     ]
 

@@ -13,7 +13,7 @@ from moderation.store.deliver.outbox import repeat_removal
 from moderation.store.pictures.files import add_pictures
 from moderation.store.schema import AWAITS_PICTURES, NOTABLE, cases, posts, revisions
 from moderation.store.submit.ids import id_of
-from moderation.store.submit.marks import was_erased
+from moderation.store.submit.marks import was_erased, was_erased_as
 from moderation.store.submit.names import new_names
 from moderation.store.submit.origins import without_outdated
 from moderation.text.search import search_key
@@ -28,6 +28,8 @@ _LOCK = as_columns(
     .order_by(posts.c.id)
     .with_for_update(key_share=True)
 )
+
+_Name = tuple[str, str | None, str | None]  # a community, an author and their display name
 
 
 class _Latest(NamedTuple):
@@ -59,6 +61,7 @@ def add_posts(
     latest = _lock_latest(db, known) if known else {}
     added: list[dict[str, Any]] = []
     edited, with_pictures = {}, []
+    names: set[_Name] = set()  # those that new texts come with
     pending = {"attempts": 0, "sender": sender}
     for post_id, post in current:
         last = latest.get(post_id)
@@ -68,7 +71,7 @@ def add_posts(
         if last and last.author is None and post.author is not None:
             last = latest[post_id] = last._replace(author=post.author)
             _name_author(db, post_id, post.author)
-        if last and _repeats(db, post_id, post, last):
+        if last and _repeats(db, post_id, post, last, names):
             if post.sent_at and post.sent_at > last.sent_at:
                 latest[post_id] = last._replace(sent_at=post.sent_at)
                 db.execute(posts.update().where(posts.c.id == post_id), {"resent_at": post.sent_at})
@@ -80,6 +83,7 @@ def add_posts(
             as_sent = {name: getattr(post, name) for name in _AS_SENT}
             own = {"post_id": post_id, "search_key": key_of(post.text)}
             added.append({**own, **as_sent, **new._asdict(), **pending})
+            names.add((post.community, post.author, post.author_name))
             if post.attachments:
                 with_pictures.append((post_id, post))
             if last:
@@ -92,10 +96,17 @@ def add_posts(
     return ids
 
 
-def _repeats(db: sa.Connection, post_id: str, post: Submission, last: _Latest) -> bool:
-    if last.status == PostStatus.ERASED:
-        return was_erased(db, post_id, post)
-    return last.text == post.text and last.picture_keys == _picture_keys(post, last)
+def _repeats(
+    db: sa.Connection, post_id: str, post: Submission, last: _Latest, in_use: Collection[_Name]
+) -> bool:
+    if last.status != PostStatus.ERASED:
+        return last.text == post.text and last.picture_keys == _picture_keys(post, last)
+    if post.is_name:
+        is_in_use = (post.community, post.author, post.text) in in_use
+        return not is_in_use and was_erased(db, post_id, post)
+    if post.sent_at and post.sent_at > last.sent_at:  # an earlier text may be edited back in
+        return was_erased_as(db, post_id, last.number, post)
+    return was_erased(db, post_id, post)
 
 
 def _picture_keys(post: Submission, last: _Latest) -> str:
