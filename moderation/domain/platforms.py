@@ -54,6 +54,7 @@ class Message:
     # It rises with each edit, so that a late event cannot bring an old text back. With None,
     # `sent_at` orders the edits, and an event whose reference was seen before is a repeat.
     stamp: float | None = 0
+    # A message with no author is erased with the texts of whoever is its reference's "user".
     reference: Reference = field(default_factory=dict)
 
 

@@ -1,5 +1,6 @@
 """Take texts out of the database, and leave all that was decided about them."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -9,10 +10,10 @@ from moderation.domain.callers import Communities
 from moderation.domain.posts import PostStatus
 from moderation.domain.review.cases import CaseStatus
 from moderation.domain.verdicts import Action, SpanKind
-from moderation.store.clauses import within
+from moderation.store.clauses import contains, within
 from moderation.store.pictures.files import erase_pictures
 from moderation.store.review.cases import erase_from_cases
-from moderation.store.schema import HAS_TEXT, cases, precedents, revisions, verdicts
+from moderation.store.schema import HAS_TEXT, cases, origins, precedents, revisions, verdicts
 from moderation.store.scrub import note_erasure
 from moderation.store.submit.marks import marks_of
 
@@ -23,11 +24,23 @@ _EMPTY_DISGUISE = {"start": 0, "end": 0, "kind": SpanKind.DISGUISE}
 
 def by_author(db: sa.Connection, author: str, communities: Communities) -> dict[str, list[int]]:
     """Those that still have their text, by community."""
-    query = sa.select(*revisions.c["community", "id"]).where(revisions.c.author == author)
+    kept = sa.select(*revisions.c["community", "id"])
+    kept = kept.where(within(revisions, communities), _NOT_ERASED)
+    rows = list(db.execute(kept.where(revisions.c.author == author)))
+    # A post of theirs that others have written in has no author, but its reference names them.
+    nobodys = kept.add_columns(origins.c.reference).where(revisions.c.author.is_(None))
+    nobodys = nobodys.join(origins, origins.c.post_id == revisions.c.post_id)
+    shared = db.execute(nobodys.where(contains(db, origins.c.reference, '"user"')))
+    rows += {row.id: row for row in shared if _poster(row.reference) == author}.values()
     found: dict[str, list[int]] = {}
-    for row in db.execute(query.where(within(revisions, communities), _NOT_ERASED)):
+    for row in rows:
         found.setdefault(row.community, []).append(row.id)
     return found
+
+
+def _poster(reference: str) -> str | None:
+    user = json.loads(reference).get("user")
+    return None if user is None else str(user)
 
 
 def older_than(db: sa.Connection, moment: datetime, limit: int) -> Sequence[int]:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from moderation.service.erase import erase_author
 from moderation.store import schema
 from moderation.worker import connections
 from moderation.worker.doctor import examine_connection
@@ -409,6 +410,18 @@ def test_a_removal_is_tried_again_while_the_qq_account_is_signed_out(platform, s
         platform.send(client, platform.event(1, BAD))
         [removal] = deliveries(database, "remove", "done")
     assert removal.attempts == 2
+
+
+@on("discourse")
+def test_erasing_an_author_takes_their_posts_that_count_against_nobody(platform, start, database):
+    with start() as client:
+        platform.send(client, platform.event(1, FINE))
+        platform.send(client, platform.event(1, {"raw": "edited by Bob", "version": 3}, 10))
+        platform.send(client, platform.event(2, {"raw": "never hers alone", "version": 3}))
+        platform.send(client, platform.event(3, {"raw": "not hers", "version": 3, "user_id": 77}))
+    assert erase_author(database, platform.ann, ("other",)).elsewhere == {"ours": 4}
+    erase_author(database, platform.ann, None)
+    assert texts(database) == ["", "", "", "not hers"]
 
 
 @on("discourse")
