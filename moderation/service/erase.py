@@ -73,7 +73,7 @@ def tidy(database: Database, retention_days: float | None) -> bool:
             for left in delete_copies(database):
                 logger.error("%s", left)
             with database.writing() as db:
-                erased = erasure.erase(db, ids)
+                erased = erasure.erase(db, erasure.still_idle(db, ids))
             logger.info("erased %d texts that were over %g days old", erased, retention_days)
         if len(ids) == _AT_ONCE:
             return True

@@ -16,9 +16,12 @@ from moderation.store.review.cases import erase_from_cases
 from moderation.store.schema import HAS_TEXT, cases, origins, precedents, revisions, verdicts
 from moderation.store.scrub import note_erasure
 from moderation.store.submit.marks import marks_of
+from moderation.store.submit.posts import lock_posts
 
 _AT_ONCE = 500
 _NOT_ERASED = revisions.c.status != PostStatus.ERASED
+_its_case = sa.select(cases.c.status).where(cases.c.post_id == revisions.c.post_id)
+_IS_IDLE = _its_case.scalar_subquery().is_distinct_from(CaseStatus.OPEN)
 _EMPTY_DISGUISE = {"start": 0, "end": 0, "kind": SpanKind.DISGUISE}
 
 
@@ -45,10 +48,17 @@ def _poster(reference: str) -> str | None:
 
 def older_than(db: sa.Connection, moment: datetime, limit: int) -> Sequence[int]:
     """Those that wait for a verdict or a moderator are left out."""
-    status = sa.select(cases.c.status).where(cases.c.post_id == revisions.c.post_id)
-    query = sa.select(revisions.c.id).where(HAS_TEXT, revisions.c.received_at < moment)
-    query = query.where(status.scalar_subquery().is_distinct_from(CaseStatus.OPEN))
+    query = sa.select(revisions.c.id).where(HAS_TEXT, revisions.c.received_at < moment, _IS_IDLE)
     return db.scalars(query.order_by(revisions.c.received_at).limit(limit)).all()
+
+
+def still_idle(db: sa.Connection, ids: Sequence[int]) -> Sequence[int]:
+    """Those whose posts have no open case. None can open until the commit."""
+    chosen = revisions.c.id.in_(ids)
+    # The texts before their posts, as in `erase`, so that the two cannot deadlock.
+    posts = sa.select(revisions.c.post_id).where(chosen).order_by(revisions.c.id)
+    lock_posts(db, db.scalars(posts.with_for_update(key_share=True)).all())
+    return db.scalars(sa.select(revisions.c.id).where(chosen, _IS_IDLE)).all()
 
 
 def catch_up(copy: sa.Connection, source: sa.Connection) -> bool:

@@ -182,3 +182,16 @@ def test_old_texts_expire_unless_a_moderator_is_still_to_see_them(database, leni
     with serving(Settings(retention_days=30), database, lenient):
         eventually(lambda: read(database, old).status == "erased")
     assert [read(database, each).text for each in (old, waiting, recent)] == ["", INSULT, HARMLESS]
+
+
+def test_a_text_that_is_reported_as_it_expires_is_kept(database, lenient, monkeypatch):
+    def meanwhile(_):
+        acts.file(database, reported, "report")
+        return []
+
+    reported, other = send(database, HARMLESS, HARMLESS)
+    drain(database, lenient)
+    age(database)
+    monkeypatch.setattr("moderation.service.erase.delete_copies", meanwhile)
+    tidy(database, 30)
+    assert [read(database, each).text for each in (reported, other)] == [HARMLESS, ""]
