@@ -36,6 +36,7 @@ _HEARTBEAT_ACK = 11
 _THREAD_TYPES = (10, 11, 12)
 _TEXT_TYPE, _NEWS_TYPE = 0, 5
 _FORUM_TYPES = (15, 16)  # their last "message" is a thread
+_THREAD_IS_ARCHIVED = 50083  # an error's code
 _PAGE = 100
 _FILE_SERVERS = (
     "https://cdn.discordapp.com/",
@@ -140,11 +141,17 @@ class Discord(Adapter[DiscordOptions]):
     async def remove(self, references: Sequence[Reference]) -> None:
         client, last = await self._ready(), references[-1]
         with _errors(), suppress(discord.NotFound):
-            if "message" in last:
-                await client.http.delete_message(last["channel"], last["message"])
-            else:
-                # Deleting a thread for its title would take what others wrote in it.
-                await client.http.edit_channel(last["channel"], name="Title removed")
+            try:
+                await self._take_down(last)
+            except discord.HTTPException as error:
+                if error.code != _THREAD_IS_ARCHIVED:
+                    raise
+                await client.http.edit_channel(last["channel"], archived=False)
+                try:
+                    await self._take_down(last)
+                finally:
+                    with suppress(discord.DiscordException):  # it also closes by itself in time
+                        await client.http.edit_channel(last["channel"], archived=True)
 
     async def restricted_until(self, reference: Reference) -> datetime | None:
         client = await self._ready()
@@ -208,6 +215,13 @@ class Discord(Adapter[DiscordOptions]):
         if self._refusal:
             raise RefusedError(self._refusal)
         return self._client
+
+    async def _take_down(self, reference: Reference) -> None:
+        if "message" in reference:
+            await self._client.http.delete_message(reference["channel"], reference["message"])
+        else:
+            # Deleting a thread for its title would take what others wrote in it.
+            await self._client.http.edit_channel(reference["channel"], name="Title removed")
 
     async def _history(self, since: datetime) -> AsyncIterator[list[Message]]:
         http = self._client.http

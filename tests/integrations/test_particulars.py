@@ -156,6 +156,30 @@ def test_a_thread_is_under_its_channel_and_a_bad_title_is_replaced(platform, sta
 
 
 @on("discord")
+@pytest.mark.parametrize(
+    ("kind", "left"), [(0, {"message": "removed"}), (4, {"name": "Title removed"})]
+)
+def test_an_archived_thread_is_opened_for_a_removal_and_closed_again(
+    platform, start, database, kind, left
+):
+    thread, refusal = {"archived": True}, (400, {"code": 50083, "message": "Thread is archived"})
+
+    async def change(request):
+        asked = await request.json() if request.method == "PATCH" else {"message": "removed"}
+        if thread["archived"] and asked.get("archived", True):
+            return refusal
+        thread.update(asked)
+        return {}
+
+    answers = {"PATCH /channels/21": change, "/channels/21/messages/1": change}
+    platform.server.answers = answers | platform.server.answers
+    with start() as client:
+        platform.send(client, platform.event(1, {"content": BAD, "type": kind, "channel_id": "21"}))
+        deliveries(database, "remove", "done")
+    assert thread == {"archived": True, **left}
+
+
+@on("discord")
 def test_a_limit_on_renaming_a_thread_holds_up_no_other_removal(platform, start, database):
     status, limit, headers = platform.limited
     limited = {"PATCH /channels/21": (status, limit | {"retry_after": 582}, headers)}
