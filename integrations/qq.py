@@ -167,6 +167,9 @@ class Qq(Adapter[QqOptions]):
             return None
         if user == sent["self_id"] or sent.get("sub_type") == "notice":
             return None
+        # A private chat that a member starts from a group has that group's id.
+        if sent.get("message_type") == "private":
+            return None
         if sent.get("notice_type") == "group_upload":
             file = sent["file"]
             named = {"file_id": file["id"], "busid": file.get("busid")}

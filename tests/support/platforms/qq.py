@@ -80,5 +80,6 @@ class Qq:
             (upload | {"file": {"id": "a", "name": "文件.zip"}}, None),
             (upload | {"file": {"id": "b", "name": "另一个.zip"}}, "另一个.zip"),
             ({"message": "匿名", "anonymous": {"id": 3}}, "匿名", "anonymous 3"),
+            ({"message": "私聊", "message_type": "private", "sub_type": "group"}, None),
             ({"message": "our own", "user_id": 1}, None),
         ]
