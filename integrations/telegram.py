@@ -12,7 +12,7 @@ from typing import Any
 from aiogram import Bot, exceptions
 from aiogram.client.session.aiohttp import AiohttpSession
 from aiogram.client.telegram import TelegramAPIServer
-from aiogram.methods import GetUpdates
+from aiogram.methods import GetChat, GetUpdates
 from aiogram.types import ChatMemberBanned, ChatMemberRestricted, ChatPermissions
 from aiogram.utils.token import TokenValidationError, validate_token
 from pydantic import Field, SecretStr, field_validator
@@ -53,6 +53,12 @@ class _RawUpdates(GetUpdates):
     """One update of a kind that the SDK does not know must not hide its whole batch."""
 
     __returning__ = list[dict[str, Any]]
+
+
+class _RawChat(GetChat):
+    """Its pinned message may be of a kind that the SDK does not know."""
+
+    __returning__ = dict[str, Any]
 
 
 class TelegramOptions(Options, frozen=True):
@@ -166,6 +172,10 @@ class Telegram(Adapter[TelegramOptions]):
         if not isinstance(member, ChatMemberBanned | ChatMemberRestricted):
             return None
         if isinstance(member, ChatMemberRestricted) and member.can_send_messages:
+            # Captcha bots leave those who pass "restricted", to what everyone may do.
+            everyones = (await self._chat(reference["chat"]))["permissions"]
+            if all(getattr(member, right, True) for right, held in everyones.items() if held):
+                return None
             raise RefusedError("an admin has restricted them in part, which a mute would undo")
         return member.until_date if member.until_date.timestamp() > 0 else FOREVER
 
@@ -242,6 +252,10 @@ class Telegram(Adapter[TelegramOptions]):
         except exceptions.TelegramMigrateToChat as moved:
             return moved.migrate_to_chat_id
         return None
+
+    async def _chat(self, chat: int) -> Any:
+        with _errors():
+            return await self._bot(_RawChat(chat_id=chat))
 
     async def _admins_of(self, chat: int) -> frozenset[int]:
         admins = await self._bot.get_chat_administrators(chat, return_bots=True)

@@ -58,6 +58,15 @@ def test_a_telegram_ban_or_partial_restriction_stays(
 
 
 @on("telegram")
+def test_a_restriction_that_withholds_nothing_does_not_prevent_a_mute(platform, start, database):
+    platform.member = telegram.restricted(0, **telegram.EVERYONES)
+    with start() as client:
+        strike_out(platform, client, database)
+        deliveries(database, "mute", "done")
+    assert platform.until
+
+
+@on("telegram")
 def test_a_group_that_has_become_a_supergroup_is_still_judged(platform, start, database):
     moved = {"ok": False, "error_code": 400, "description": "upgraded"}
     moved["parameters"] = {"migrate_to_chat_id": telegram.CHAT["id"]}

@@ -12,6 +12,7 @@ CHAT = {"id": -(2**40), "type": "supergroup", "title": "our group"}
 ANN = {"id": 7, "is_bot": False, "first_name": "Ann"}
 BOB = {"id": 8, "is_bot": False, "first_name": "Bob"}
 BOT = {"id": 1, "is_bot": True, "first_name": "b"}
+EVERYONES = {"can_send_messages": True, "can_send_photos": True, "can_pin_messages": False}
 
 
 def ok(result):
@@ -37,6 +38,7 @@ class Telegram:
             **dict.fromkeys((self.remove, "/setWebhook", "/deleteWebhook"), True),
             self.notify: {"message_id": 1, "date": 1, "chat": CHAT},
             "/getMe": BOT,
+            "/getChat": CHAT | {"permissions": EVERYONES},
             "/getWebhookInfo": hook | {"pending_update_count": 0},
             "/getChatAdministrators": [{"status": "creator", "user": BOB, "is_anonymous": False}],
         }
