@@ -93,6 +93,7 @@ class Telegram(Adapter[TelegramOptions]):
         session = AiohttpSession(proxy, api=TelegramAPIServer.from_base(options.server))
         self._bot = Bot(options.token.get_secret_value(), session)
         self._admins = Lookup(self._admins_of, frozenset[int]())
+        self._chats: Lookup[int, Any] = Lookup(self._chat, {})
         # A group gets a new id when it becomes a supergroup, which a changed setting can cause.
         self._groups = set(options.groups)
         self._may_have_moved = {group for group in options.groups if group > _SUPERGROUPS}
@@ -240,9 +241,15 @@ class Telegram(Adapter[TelegramOptions]):
             self._note_stranger(sent["chat"])
             return None
         message = read(sent, update["update_id"])
-        if message and message.reference["user"] in await self._admins(chat):
+        if message and await self._is_admin(message, chat):
             return replace(message, by_admin=True)
         return message
+
+    async def _is_admin(self, message: Message, chat: int) -> bool:
+        if (user := message.reference["user"]) is not None:
+            return user in await self._admins(chat)
+        # A channel's owner answers in its discussion group under the channel's name.
+        return message.author == str((await self._chats(chat)).get("linked_chat_id"))
 
     async def _successor_of(self, group: int) -> int | None:
         """Only a call that writes is sure to be told. No message has the id 0."""

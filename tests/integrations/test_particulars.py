@@ -115,6 +115,15 @@ def test_an_anonymous_admin_is_exempt_and_a_shared_checklist_is_nobodys(platform
     assert revisions(database)[1].author is None
 
 
+@on("telegram")
+def test_the_groups_linked_channel_is_exempt_and_no_other(platform, start, database):
+    with start() as client:
+        for number in (3, 4):
+            channel = {"id": -number, "type": "channel", "title": "a channel"}
+            platform.send(client, platform.event(number, {"text": FINE, "sender_chat": channel}))
+    assert [row.exempt for row in revisions(database)] == [False, True]
+
+
 @on("telegram", "discord")
 def test_all_goes_through_a_proxy(platform, start, database):
     with tunnel(platform.server) as proxy, start(proxy=proxy.url) as client:

@@ -38,7 +38,7 @@ class Telegram:
             **dict.fromkeys((self.remove, "/setWebhook", "/deleteWebhook"), True),
             self.notify: {"message_id": 1, "date": 1, "chat": CHAT},
             "/getMe": BOT,
-            "/getChat": CHAT | {"permissions": EVERYONES},
+            "/getChat": CHAT | {"permissions": EVERYONES, "linked_chat_id": -4},
             "/getWebhookInfo": hook | {"pending_update_count": 0},
             "/getChatAdministrators": [{"status": "creator", "user": BOB, "is_anonymous": False}],
         }
