@@ -156,12 +156,14 @@ class Telegram(Adapter[TelegramOptions]):
         return bytes(content[: MAX_PICTURE_BYTES + 1])
 
     async def remove(self, references: Sequence[Reference]) -> None:
-        with _errors():
-            try:
-                await self._bot.delete_message(references[-1]["chat"], references[-1]["message"])
-            except exceptions.TelegramBadRequest as error:
-                if "message to delete not found" not in error.message:
-                    raise
+        last = references[-1]
+        # A topic has the id of the notice of its creation, which cannot be deleted.
+        if last["message"] != last.get("topic"):
+            with _errors("message to delete not found"):
+                await self._bot.delete_message(last["chat"], last["message"])
+        if "topic" in last:
+            with _errors("TOPIC_NOT_MODIFIED", "TOPIC_ID_INVALID"):
+                await self._bot.edit_forum_topic(last["chat"], last["topic"], "Title removed")
 
     async def restricted_until(self, reference: Reference) -> datetime | None:
         if reference["user"] is None:
@@ -205,11 +207,13 @@ class Telegram(Adapter[TelegramOptions]):
                     problems.append(f"{chat} has become a supergroup: list {new} in its place")
                     continue
                 member = await self._bot.get_chat_member(chat, me.id)
+                is_forum = (await self._chat(chat)).get("is_forum")
                 problems += [
                     f"make the bot an admin of {chat}, with the right to {words}"
                     for right, words in (
                         ("can_delete_messages", "delete messages"),
                         ("can_restrict_members", "ban users"),
+                        *([("can_manage_topics", "manage topics")] if is_forum else []),
                     )
                     if not getattr(member, right, False)
                 ]
@@ -280,7 +284,7 @@ def _log_once(chat: int) -> None:
 
 
 @contextmanager
-def _errors() -> Iterator[None]:
+def _errors(*harmless: str) -> Iterator[None]:
     try:
         yield
     except exceptions.TelegramRetryAfter as error:
@@ -292,4 +296,5 @@ def _errors() -> Iterator[None]:
             raise TimeoutError from None
         raise BusyError("Telegram cannot be reached") from None
     except exceptions.TelegramAPIError as error:
-        raise RefusedError(f"Telegram says: {error.message}") from None
+        if not any(each in error.message for each in harmless):
+            raise RefusedError(f"Telegram says: {error.message}") from None

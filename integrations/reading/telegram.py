@@ -44,6 +44,8 @@ def read(sent: dict[str, Any], update: int) -> Message | None:
     shared = "edit_date" in sent and sent.get("checklist", {}).get("others_can_add_tasks")
     names = filter(None, map(writer.get, ("title", "first_name", "last_name")))
     entities = [*sent.get("entities", ()), *sent.get("caption_entities", ())]
+    title = sent.get("forum_topic_created") or sent.get("forum_topic_edited")
+    topic = sent.get("message_thread_id") if title else None
     return Message(
         text=text_of(sent),
         id=f"{number} shared" if shared else str(number),
@@ -61,6 +63,7 @@ def read(sent: dict[str, Any], update: int) -> Message | None:
             "chat": chat,
             "message": number,
             "user": None if "type" in writer else writer["id"],
+            **({"topic": topic} if topic else {}),
         },
     )
 

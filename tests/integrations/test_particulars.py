@@ -124,6 +124,36 @@ def test_the_groups_linked_channel_is_exempt_and_no_other(platform, start, datab
     assert [row.exempt for row in revisions(database)] == [False, True]
 
 
+@on("telegram")
+@pytest.mark.parametrize("error", [None, "TOPIC_NOT_MODIFIED", "TOPIC_ID_INVALID"])
+def test_a_topics_bad_title_is_replaced(platform, start, database, error):
+    if error:
+        refusal = {"ok": False, "error_code": 400, "description": f"Bad Request: {error}"}
+        platform.server.answers["/editForumTopic"] = (400, refusal)
+    title, topic = {"name": BAD, "icon_color": 1}, {"message_thread_id": 5}
+    with start() as client:
+        platform.send(client, platform.event(5, topic | {"forum_topic_created": title}))
+        platform.send(client, platform.event(6, topic | {"forum_topic_edited": title}))
+        platform.send(client, platform.event(7, topic | {"text": BAD}))
+        deliveries(database, "remove", "done", 3)
+    deleted = [call.body["message_id"] for call in platform.server.received(platform.remove)]
+    assert sorted(deleted) == ["6", "7"]
+    renamed = {
+        "chat_id": str(telegram.CHAT["id"]),
+        "message_thread_id": "5",
+        "name": "Title removed",
+    }
+    assert [call.body for call in platform.server.received("/editForumTopic")] == [renamed] * 2
+
+
+@on("telegram")
+@pytest.mark.parametrize("is_forum", [True, False])
+def test_the_doctor_asks_for_the_right_to_topics_where_there_are_any(platform, is_forum):
+    platform.server.answers["/getChat"] = telegram.ok({"is_forum": is_forum})
+    advice = " ".join(examine_connection("ours", platform.settings()))
+    assert ("manage topics" in advice) == is_forum
+
+
 @on("telegram", "discord")
 def test_all_goes_through_a_proxy(platform, start, database):
     with tunnel(platform.server) as proxy, start(proxy=proxy.url) as client:

@@ -35,10 +35,12 @@ class Telegram:
     def answers(self):
         hook = {"url": "http://127.0.0.1:8000/hooks/ours", "has_custom_certificate": False}
         results = {
-            **dict.fromkeys((self.remove, "/setWebhook", "/deleteWebhook"), True),
+            **dict.fromkeys(
+                (self.remove, "/setWebhook", "/deleteWebhook", "/editForumTopic"), True
+            ),
             self.notify: {"message_id": 1, "date": 1, "chat": CHAT},
             "/getMe": BOT,
-            "/getChat": CHAT | {"permissions": EVERYONES, "linked_chat_id": -4},
+            "/getChat": CHAT | {"permissions": EVERYONES, "linked_chat_id": -4, "is_forum": True},
             "/getWebhookInfo": hook | {"pending_update_count": 0},
             "/getChatAdministrators": [{"status": "creator", "user": BOB, "is_anonymous": False}],
         }
