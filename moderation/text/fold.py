@@ -94,9 +94,11 @@ def fold(text: str) -> Folded:
         for pattern, rewrite in _UNICODE_TRICKS:
             folded = folded.sub(pattern, rewrite)
         folded = _fold_look_alikes(folded)
-    folded = folded.sub(_STRETCHED, _nothing)
+    if _STRETCHED_HINT.search(folded.text):
+        folded = folded.sub(_STRETCHED, _nothing)
     if not folded.text.isascii():
-        folded = folded.sub(_SPACED_HAN, _nothing)
+        if " " in folded.text:
+            folded = folded.sub(_SPACED_HAN, _nothing)
         if (simple := simplified(folded.text)) != folded.text:
             return replace(folded, text=simple, unsimplified=folded.text)
     return folded
@@ -167,6 +169,7 @@ def _fold_look_alikes(folded: Folded) -> Folded:
 
 _SPACED_HAN = regex.compile(r"(?<=(?<!\p{Han})\p{Han}) (?=\p{Han}(?!\p{Han}))")
 # The restorer undoes a short stretch; a long one would split its word.
+_STRETCHED_HINT = re.compile(r"(.)\1\1\1")
 _STRETCHED = regex.compile(r"([a-zA-Z])\1{7}\K\1+")
 _LATIN = regex.compile(r"\p{Latin}")
 _FOREIGN = r"\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"

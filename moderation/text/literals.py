@@ -62,7 +62,11 @@ _LITERAL = regex.compile(
     .replace("ENDINGS", _ENDINGS)
     .replace("FACES", _QQ_FACES)
 )
-_HINT = re.compile(r"[@/\[#]|[A-Z0-9]-|\.[a-zA-Z0-9]|[0-9][a-fA-Fx]|[a-fA-F][0-9]")
+# A search is several times as fast if it starts with one set of characters, and then looks back.
+_HINT = re.compile(
+    r"(?x) [@/\[\#.0-9-] (?: (?<= [@/\[\#] ) | (?<= [A-Z0-9]- ) | (?<= \. ) [a-zA-Z0-9]"
+    r"| (?<= [0-9] ) [a-fA-Fx] | (?<= [a-fA-F][0-9] ) )"
+)
 
 
 def find_literals(text: str) -> list[Literal]:

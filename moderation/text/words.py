@@ -44,7 +44,7 @@ _FORMULA = re.compile(r"[-+=/<>^()]|\w\*\w \w\*\w")
 _END_MASKS = re.compile(r"[#%]+$")
 # Signs at a word's edge are punctuation, unless they complete a known word: @$$, sh!+.
 _SIGNS = "@$!|+"
-_EDGE_HINT = re.compile(r"[+|]|[@$][@$!]|(?<!\w)![a-zA-Z]")
+_EDGE_HINT = re.compile(r"[+|@$!](?:(?<=[+|])|(?<=[@$])[@$!]|(?<=!)(?<!\w!)[a-zA-Z])")
 _WITH_SIGNS = re.compile(r"(?a)(?<![\w@$!|+*])[\w@$!|+]{2,19}[\w@$|+](?=!{0,9}(?![\w@$!|+*]))")
 _HAN = re.compile("[\u3400-\u9fff\U00020000-\U0003ffff]")
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han}) | (?=\p{Han})")
