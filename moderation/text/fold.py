@@ -1,19 +1,18 @@
 """Undo the Unicode tricks and chat markup that leave a text looking the same to a reader."""
 
-import html
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import regex
 from anyascii import anyascii
 
+from moderation.text.markup import MARKUP, MARKUP_HINT, Rewrite, nothing
 from moderation.text.script import HAN_RUN, simplified
 
-_Rewrite = Callable[[regex.Match[str]], str]
 # No letter is composed of more code points. Normalising a longer run of marks takes quadratic time.
 _MOST_COMPOSED = 4
 
@@ -48,7 +47,7 @@ class Folded:
         return simplified(composed) != simplified(folded)
 
     def sub(
-        self, pattern: regex.Pattern[str], rewrite: _Rewrite, *, reverses: bool = False
+        self, pattern: regex.Pattern[str], rewrite: Rewrite, *, reverses: bool = False
     ) -> "Folded":
         """Like `pattern.sub`, keeping the map back to the original."""
         pieces: list[str] = []
@@ -85,8 +84,8 @@ def fold(text: str) -> Folded:
     folded = Folded(text, text, range(len(text)), range(1, len(text) + 1))
     if _DRAWN_HINT.search(text):
         folded = folded.sub(_DRAWN, lambda match: _DRAWINGS[match[0]])
-    if _MARKUP_HINT.search(text):
-        for pattern, rewrite in _MARKUP:
+    if MARKUP_HINT.search(text):
+        for pattern, rewrite in MARKUP:
             folded = folded.sub(pattern, rewrite)
     if _ODD_CHARACTER.search(folded.text):
         if _SURELY_TURNED.search(folded.text):
@@ -95,21 +94,13 @@ def fold(text: str) -> Folded:
             folded = folded.sub(pattern, rewrite)
         folded = _fold_look_alikes(folded)
     if _STRETCHED_HINT.search(folded.text):
-        folded = folded.sub(_STRETCHED, _nothing)
+        folded = folded.sub(_STRETCHED, nothing)
     if not folded.text.isascii():
         if " " in folded.text:
-            folded = folded.sub(_SPACED_HAN, _nothing)
+            folded = folded.sub(_SPACED_HAN, nothing)
         if (simple := simplified(folded.text)) != folded.text:
             return replace(folded, text=simple, unsimplified=folded.text)
     return folded
-
-
-def _nothing(_: regex.Match[str]) -> str:
-    return ""
-
-
-def _inside(match: regex.Match[str]) -> str:
-    return match["inside"]
 
 
 def _upright(run: regex.Match[str]) -> str:
@@ -201,25 +192,6 @@ _DRAWN = regex.compile(
     odd=[drawing for drawing in _DRAWINGS if len(drawing) > 2 and drawing != "(_)"],
 )
 
-# Only markup that holds no words of the author's is dropped: nothing can hide inside it.
-_MARKUP_HINT = re.compile(r"[|*_~`<&\[]")
-_MARKUP: list[tuple[regex.Pattern[str], _Rewrite]] = [
-    (regex.compile(r"(?i)<br ?/?>|</p>"), lambda _: "\n"),
-    (
-        regex.compile(
-            r"(?i)</?(?:[biusp]|em|strong|del|ins|code|pre|span|sub|sup|tg-spoiler)>"
-            r"|<(?:@[!&]?|#)\d+>|\[CQ:(?:at,qq|face,id|reply,id)=-?\d+\]"
-        ),
-        _nothing,
-    ),
-    (regex.compile(r"<a?(?<inside>:\w{1,32}:)\d+>"), _inside),
-    (regex.compile(r"&(?:#\d{1,7}|#x[\da-fA-F]{1,6}|[a-z]{2,8});"), lambda m: html.unescape(m[0])),
-    (regex.compile(r"(\|\||~~|__|`)(?<inside>[^\n]{0,200}?)\1"), _inside),
-    # Stars also stand for letters, so the two pairs in "f**k this sh**" are not bold type.
-    (regex.compile(r"\*\*(?<inside>[^\s*]{1,200})\*\*"), _inside),
-    (regex.compile(r"(?<![\w*])(\*{1,3})(?<inside>\w[^\n*]{0,200})(?<! )\1(?![\w*])"), _inside),
-]
-
 _TURNED = "ɐɔǝɟƃɓɥᴉıɾʞןɯɹʇʌʍʎ∀Ɔᗡ⅁פƎℲ˥⅂Ԁ┴⊥∩Λ⅄"
 _UPRIGHT = str.maketrans(f"{_TURNED}qpudbn˙¡¿',", "acefgghiijklmrtvwyACDGGEFLLPTTUVYbdnpqu.!?,'")
 _SURELY_TURNED = re.compile("[ʇʞƃᴉǝ]")  # phonetic script uses most of the others
@@ -229,7 +201,7 @@ _TURNED_WORDS = regex.compile(
 )
 
 _ODD_CHARACTER = re.compile(r"[^\t\n\r -~一-鿿，。！？、：；“”‘’（）《》【】…—]")
-_UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
+_UNICODE_TRICKS: list[tuple[regex.Pattern[str], Rewrite]] = [
     # A right-to-left override shows its run backwards.
     (
         regex.compile(r"\u202e([^\n\r\x1c-\x1e\x85\u2029-\u202e\u2066-\u2069]+)"),
@@ -242,11 +214,11 @@ _UNICODE_TRICKS: list[tuple[regex.Pattern[str], _Rewrite]] = [
         regex.compile(
             r"(?V1)[\p{DI}\p{Cc}\p{Cs}\u2800\ufffd--[\s\u200c\u200d\ufe0f\U000e0020-\U000e007f]]+"
         ),
-        _nothing,
+        nothing,
     ),
     (
         regex.compile(r"(?V1)(?<![\p{ExtPict}\p{EMod}\p{Arabic}\p{Deva}\p{DI}--\p{Latin}])\p{DI}+"),
-        _nothing,
+        nothing,
     ),
     (
         regex.compile(

@@ -19,6 +19,7 @@ from moderation.domain.rules.built_in import (
 )
 from moderation.text.copies import short_gist
 from moderation.text.literals import find_literals
+from moderation.text.markup import CUSTOM_EMOJI
 from moderation.text.words import is_han
 
 WINDOW = 120  # seconds
@@ -32,7 +33,6 @@ _FIRST_DAY_SHARE = 0.6  # where more posts than this are first posts, newness sa
 _TELLING_PIECES, _TELLING_LETTERS, _LETTERS_A_CHARACTER = 3, 12, 2.5
 _CATCHPHRASE_LETTERS = 17  # newcomers join in a shorter line, so there they count half
 _DRAWN_OUT = re.compile(r"(\D{1,2}?)\1{2,}")
-_EMOTE = re.compile(r"<a?:\w{1,32}:\d{1,20}>")  # Discord's
 
 Firsts = Mapping[str, tuple[int, float]]  # by author, the id and the time of their first post
 
@@ -44,7 +44,7 @@ def is_telling(text: str) -> bool:
 
 @lru_cache(8192)
 def _letters(text: str) -> float:
-    pieces = set(PIECE.findall(_DRAWN_OUT.sub(r"\1", _EMOTE.sub("x", text).lower())))
+    pieces = set(PIECE.findall(_DRAWN_OUT.sub(r"\1", CUSTOM_EMOJI.sub("x", text).lower())))
     characters = 0 if text.isascii() else sum(map(is_han, pieces))  # each is a piece
     letters = sum(map(len, pieces)) + (_LETTERS_A_CHARACTER - 1) * characters
     return letters if len(pieces) >= _TELLING_PIECES else 0
