@@ -10,7 +10,7 @@ from functools import lru_cache
 import regex
 from anyascii import anyascii
 
-from moderation.text.markup import MARKUP, MARKUP_HINT, Rewrite, nothing
+from moderation.text.markup import MARKUP, MARKUP_HINT, STYLES, STYLES_HINT, Rewrite, nothing
 from moderation.text.script import HAN_RUN, simplified
 
 # No letter is composed of more code points. Normalising a longer run of marks takes quadratic time.
@@ -85,7 +85,7 @@ def fold(text: str) -> Folded:
     if _DRAWN_HINT.search(text):
         folded = folded.sub(_DRAWN, lambda match: _DRAWINGS[match[0]])
     if MARKUP_HINT.search(text):
-        for pattern, rewrite in MARKUP:
+        for pattern, rewrite in STYLES + MARKUP if STYLES_HINT.search(text) else MARKUP:
             folded = folded.sub(pattern, rewrite)
     if _ODD_CHARACTER.search(folded.text):
         if _SURELY_TURNED.search(folded.text):

@@ -1,7 +1,7 @@
 """Reduce a spelling, English or pinyin, to what a reader hears in it."""
 
 import re
-from collections.abc import Container
+from collections.abc import Mapping
 from functools import cache
 
 from spellchecker import SpellChecker
@@ -23,8 +23,8 @@ _ACCENT = re.compile(r"(?<=[zcs])h|(?<=n)g")
 
 
 @cache
-def english_words() -> Container[str]:
-    """Far more than the networks know."""
+def english_words() -> Mapping[str, int]:
+    """Far more than the networks know, each with a count of its uses."""
     return SpellChecker().word_frequency.dictionary
 
 

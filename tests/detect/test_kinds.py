@@ -38,6 +38,11 @@ HARMFUL = {
     "sexual adverts": ["同城美女上门服务，加微信看照片"],
     "initials": ["just kys already", "cnm 会不会玩"],
     "a glued name": ["YouAreAllMorons42"],
+    "colour and style codes": [
+        "§cyou §care §ca §cworthless §cidiot",
+        "you mo[b]r[/b]on",
+        "shut up §bitch",
+    ],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -66,6 +71,10 @@ HARMLESS = {
     "a report that quotes": ["mods, he called me a worthless idiot in voice, please look"],
     "recruiting": ["休闲工会收人，不强制打卡，想来的留言"],
     "hyperbole": ["this queue is killing me", "今天加班累死了"],
+    "colour and style codes": [
+        "<color=red>good</color> <color=red>morning</color>",
+        "§cnice §cshot",
+    ],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
