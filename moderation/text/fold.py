@@ -10,6 +10,7 @@ from functools import lru_cache
 import regex
 from anyascii import anyascii
 
+from moderation.text.alphabets import REGIONAL_RUN, unless_flags
 from moderation.text.markup import MARKUP, MARKUP_HINT, STYLES, STYLES_HINT, Rewrite, nothing
 from moderation.text.script import HAN_RUN, simplified
 
@@ -207,8 +208,8 @@ _UNICODE_TRICKS: list[tuple[regex.Pattern[str], Rewrite]] = [
         regex.compile(r"\u202e([^\n\r\x1c-\x1e\x85\u2029-\u202e\u2066-\u2069]+)"),
         lambda match: match[1][::-1],
     ),
-    # Two regional letters are a flag; lone ones spell a word, if only an invisible sign parts them.
-    (regex.compile(r"(?<!\p{RI})\p{RI}(?!\p{RI})"), _plain_letter),
+    # An invisible sign keeps two regional letters from making a flag, so it must still be there.
+    (REGIONAL_RUN, unless_flags),
     # Emoji and joined scripts need their joiners and selectors; no other invisible sign stays.
     (
         regex.compile(

@@ -43,6 +43,7 @@ HARMFUL = {
         "you mo[b]r[/b]on",
         "shut up §bitch",
     ],
+    "regional letters": ["🇾🇴🇺 🇦🇷🇪 🇦🇳 🇮🇩🇮🇴🇹"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -75,6 +76,7 @@ HARMLESS = {
         "<color=red>good</color> <color=red>morning</color>",
         "§cnice §cshot",
     ],
+    "flags": ["what a match 🇩🇪🇦🇷"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
