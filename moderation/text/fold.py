@@ -10,7 +10,7 @@ from functools import lru_cache
 import regex
 from anyascii import anyascii
 
-from moderation.text.alphabets import REGIONAL_RUN, unless_flags
+from moderation.text.alphabets import FONTS, FONTS_HINT, REGIONAL_RUN, unless_flags
 from moderation.text.markup import MARKUP, MARKUP_HINT, STYLES, STYLES_HINT, Rewrite, nothing
 from moderation.text.script import HAN_RUN, simplified
 
@@ -91,6 +91,9 @@ def fold(text: str) -> Folded:
     if _ODD_CHARACTER.search(folded.text):
         if _SURELY_TURNED.search(folded.text):
             folded = folded.sub(_TURNED_WORDS, _upright, reverses=True)
+        if FONTS_HINT.search(folded.text):
+            for pattern, rewrite in FONTS:
+                folded = folded.sub(pattern, rewrite)
         for pattern, rewrite in _UNICODE_TRICKS:
             folded = folded.sub(pattern, rewrite)
         folded = _fold_look_alikes(folded)

@@ -44,6 +44,7 @@ HARMFUL = {
         "shut up §bitch",
     ],
     "regional letters": ["🇾🇴🇺 🇦🇷🇪 🇦🇳 🇮🇩🇮🇴🇹"],
+    "fancy fonts": ["уσυ αяє α ωσятнℓєѕѕ ι∂ισт", "ㄚㄖㄩ 卂尺乇 卂 山ㄖ尺ㄒ卄ㄥ乇丂丂 丨ᗪ丨ㄖㄒ"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -77,6 +78,7 @@ HARMLESS = {
         "§cnice §cshot",
     ],
     "flags": ["what a match 🇩🇪🇦🇷"],
+    "fancy fonts": ["ﻮ๏๏๔ ๓๏гภเภﻮ єשєгץ๏ภє", "₲ØØĐ ₥ØⱤ₦ł₦₲ ɆVɆⱤɎØ₦Ɇ"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
