@@ -153,6 +153,8 @@ def _fold_look_alikes(folded: Folded) -> Folded:
     if not foreign:
         return folded
     all_borrowed = bool(_LATIN.search(folded.text)) and all(map(_latin_twin, foreign))
+    if all_borrowed and not foreign.isdisjoint(_PLAINLY_CYRILLIC):
+        all_borrowed = not _is_foreign_prose(folded.text)
 
     def rewrite(match: regex.Match[str]) -> str:
         if not (all_borrowed or _LATIN.search(match[0])):
@@ -162,6 +164,14 @@ def _fold_look_alikes(folded: Folded) -> Folded:
     return folded.sub(_ALPHABETIC_WORD, rewrite)
 
 
+def _is_foreign_prose(text: str) -> bool:
+    """No word mixes scripts, and Latin words are not the most: "у вас есть Steam"."""
+    words = _ALPHABETIC_WORD.findall(text)
+    latin = list(filter(_LATIN.search, words))
+    return 2 * len(latin) <= len(words) and not any(map(_FOREIGN_LETTER.search, latin))
+
+
+_PLAINLY_CYRILLIC = "вгикмнптшья"  # each has a Latin twin, but a poor one
 _SPACED_HAN = regex.compile(r"(?<=(?<!\p{Han})\p{Han}) (?=\p{Han}(?!\p{Han}))")
 # The restorer undoes a short stretch; a long one would split its word.
 _STRETCHED_HINT = re.compile(r"(.)\1\1\1")

@@ -79,6 +79,7 @@ HARMLESS = {
     ],
     "flags": ["what a match 🇩🇪🇦🇷"],
     "fancy fonts": ["ﻮ๏๏๔ ๓๏гภเภﻮ єשєгץ๏ภє", "₲ØØĐ ₥ØⱤ₦ł₦₲ ɆVɆⱤɎØ₦Ɇ"],
+    "Russian with a Latin word": ["у нас нет tank", "как у вас с FPS"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
