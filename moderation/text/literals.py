@@ -16,6 +16,7 @@ class LiteralKind(StrEnum):
     MENTION = "mention"
     CODE = "code"  # a hash, a colour, a serial number, a range (P1-P4) or an emoticon's number
     EMOTICON = "emoticon"
+    DICE = "dice"  # 1d20+7
 
 
 class Literal(NamedTuple):
@@ -56,8 +57,12 @@ _LITERAL = regex.compile(
             | (?-i: (?<series> [A-Z]{1,2} ) [0-9]{1,3} - \g<series> [0-9]{1,3} )
             | (?-i: (?= [A-Z\-]{0,17}+ [0-9] ) (?= [0-9\-]{0,17}+ [A-Z] )
                     [A-Z0-9]{4,5} (?: - [A-Z0-9]{4,5} ){2,5} ) ) EDGE )
+    | (?= [0-9d] ) (?<! [a-z0-9] )
+      (?<dice> ROLL (?: [+*\-] (?: ROLL | [0-9]{1,3} | str|dex|con|int|wis|cha ) ){0,8}+ ) EDGE
+      (?! [+*] | ![a-z] | \W{1,3} [b-hj-tv-z] EDGE )  # 1d10+ and 1d10.t spell a word
     | (?<emoticon> \[ (?: \p{Han}{2,5} | [a-z_]{2,12} ) \] | / (?: FACES ) )
     """.replace("LABEL", r"[a-z0-9\-]{1,63}+")
+    .replace("ROLL", "[0-9]{0,2} d (?: 100 | 1[02] | 20 | [468] )")
     .replace("EDGE", "(?! [a-z0-9] )")
     .replace("ENDINGS", _ENDINGS)
     .replace("FACES", _QQ_FACES)

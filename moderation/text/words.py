@@ -22,6 +22,7 @@ from moderation.text.spelling import leet_readings, undo_leet
 _SURELY_SPACED = 5
 _SHORTEST_PADDED = 5
 _LONGEST_UNPARTED = 11  # in a link or a mention, where a video's id is as long
+_MEANINGLESS = (LiteralKind.CODE, LiteralKind.DICE)
 
 # The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
@@ -86,14 +87,18 @@ def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
     words: list[Word] = []
     done = 0
     for literal in find_literals(text):
-        # "@sshole" is no mention, and "d3fec8ed" no hash.
-        if undo_leet(text[literal.start : literal.end].lower()) not in ranks:
+        if not _spells_a_word(text[literal.start : literal.end].lower(), literal.kind, ranks):
             words += _split_prose(text, done, literal.start, ranks)
             words += _split_literal(text, literal, ranks)
             done = literal.end
     words += _split_prose(text, done, len(text), ranks)
     runs = scaffolded(text)
     return list(_past_scaffolding(words, runs, ranks)) if runs else words
+
+
+def _spells_a_word(written: str, kind: LiteralKind, ranks: Mapping[str, int]) -> bool:
+    """`@sshole` is no mention, and `d3fec8ed` no hash. But `1d10` is always a roll."""
+    return kind is not LiteralKind.DICE and undo_leet(written) in ranks
 
 
 def _past_scaffolding(
@@ -126,7 +131,7 @@ def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Ite
             # The slash that starts a path tells a link to a page from a bare address.
             noise = piece.start() < start or (piece.start() > end and not readable)
         else:
-            noise = literal.kind is LiteralKind.CODE and not readable
+            noise = literal.kind in _MEANINGLESS and not readable
         word = Word(key, *piece.span(), literal=True, noise=noise)
         in_host = literal.host and piece.start() < literal.host[1]
         is_long = len(key) > _LONGEST_UNPARTED and not in_host and key.isalpha()

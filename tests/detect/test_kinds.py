@@ -45,6 +45,7 @@ HARMFUL = {
     ],
     "regional letters": ["🇾🇴🇺 🇦🇷🇪 🇦🇳 🇮🇩🇮🇴🇹"],
     "fancy fonts": ["уσυ αяє α ωσятнℓєѕѕ ι∂ισт", "ㄚㄖㄩ 卂尺乇 卂 山ㄖ尺ㄒ卄ㄥ乇丂丂 丨ᗪ丨ㄖㄒ"],
+    "leet that looks like dice": ["you 1d10t", "what an 1d10+", "you 1d10 t"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -80,6 +81,7 @@ HARMLESS = {
     "flags": ["what a match 🇩🇪🇦🇷"],
     "fancy fonts": ["ﻮ๏๏๔ ๓๏гภเภﻮ єשєгץ๏ภє", "₲ØØĐ ₥ØⱤ₦ł₦₲ ɆVɆⱤɎØ₦Ɇ"],
     "Russian with a Latin word": ["у нас нет tank", "как у вас с FPS"],
+    "dice": ["!roll 1d10", ".r 1d100", "roll 1d20+7 to hit", "伤害1d10"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 

@@ -20,6 +20,8 @@ RANKS = {"asshole": 1, "idiot": 2}
         ("use #0a55ff, not #faded", [("code", "#0a55ff")]),
         ("key K3Q9-77AB-X0Z1, WELL-DONE-TEAM", [("code", "K3Q9-77AB-X0Z1")]),
         ("rooms A5-A55, not A5-S1", [("code", "A5-A55")]),
+        ("!roll 1d10 or 2d6+1d4-1", [("dice", "1d10"), ("dice", "2d6+1d4-1")]),
+        ("1d10t 1d10+ 1d107 1d10.t", []),
         ("done.then home, 3.50 each", []),
         ("s.u.c.k.me b@stard b!tch.com", []),
         ("加我 a1234567 或 13800138000", []),
