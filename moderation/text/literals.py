@@ -17,6 +17,7 @@ class LiteralKind(StrEnum):
     CODE = "code"  # a hash, a colour, a serial number, a range (P1-P4) or an emoticon's number
     EMOTICON = "emoticon"
     DICE = "dice"  # 1d20+7
+    NOTES = "notes"  # chords, or the answers to a quiz: C G Am F
 
 
 class Literal(NamedTuple):
@@ -60,9 +61,13 @@ _LITERAL = regex.compile(
     | (?= [0-9d] ) (?<! [a-z0-9] )
       (?<dice> ROLL (?: [+*\-] (?: ROLL | [0-9]{1,3} | str|dex|con|int|wis|cha ) ){0,8}+ ) EDGE
       (?! [+*] | ![a-z] | \W{1,3} [b-hj-tv-z] EDGE )  # 1d10+ and 1d10.t spell a word
+    | (?-i: (?= [A-G] ) (?<! [a-zA-Z0-9] | LONE \W{1,3} )  # no part of a longer run of letters
+        (?<notes> CHORD (?: [\ ,/、|\-]{1,3} CHORD ){2,63} ) (?! [a-zA-Z0-9] | \W{1,3} LONE ) )
     | (?<emoticon> \[ (?: \p{Han}{2,5} | [a-z_]{2,12} ) \] | / (?: FACES ) )
     """.replace("LABEL", r"[a-z0-9\-]{1,63}+")
     .replace("ROLL", "[0-9]{0,2} d (?: 100 | 1[02] | 20 | [468] )")
+    .replace("CHORD", r"[A-G] [\#b]? (?: maj7 | m7? | 7 | sus[24] )?")
+    .replace("LONE", "(?<! [a-zA-Z0-9] ) [a-zA-Z0-9] (?! [a-zA-Z0-9] )")
     .replace("EDGE", "(?! [a-z0-9] )")
     .replace("ENDINGS", _ENDINGS)
     .replace("FACES", _QQ_FACES)
@@ -72,10 +77,11 @@ _HINT = re.compile(
     r"(?x) [@/\[\#.0-9-] (?: (?<= [@/\[\#] ) | (?<= [A-Z0-9]- ) | (?<= \. ) [a-zA-Z0-9]"
     r"| (?<= [0-9] ) [a-fA-Fx] | (?<= [a-fA-F][0-9] ) )"
 )
+_NOTES_HINT = re.compile(r"[A-G][a-z247]{0,5}[ ,、|\-]{1,3}[A-G](?![ac-ln-rt-z])")
 
 
 def find_literals(text: str) -> list[Literal]:
-    if not _HINT.search(text):
+    if not (_HINT.search(text) or _NOTES_HINT.search(text)):
         return []
     return [
         Literal(kind, *match.span(), match.span("host") if kind is LiteralKind.LINK else None)

@@ -83,6 +83,13 @@ def _read_well(words: list[str], ranks: Mapping[str, int]) -> bool:
     return unknown <= (letters // 2 if letters >= _WITH_UNKNOWN_WORDS else 0)
 
 
+def is_mostly_words(letters: str, ranks: Mapping[str, int]) -> bool:
+    """Only the dictionary's words count: the networks also know initials such as "cdg"."""
+    words = (letters[start:end] for start, end in cheapest_cuts(letters, ranks))
+    known = sum(len(word) for word in words if word[2:] and word in english_words())
+    return 3 * known >= 2 * len(letters)
+
+
 def cuts_at_wide_gaps(letters: str, gaps: Sequence[int], ranks: Mapping[str, int]) -> Cuts:
     """`w h a t  a  d a y` shows its words. If few are known, the gaps only mislead."""
     narrow = min(gaps)

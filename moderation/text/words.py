@@ -14,15 +14,15 @@ import regex
 from anyascii import anyascii
 
 from moderation.text.literals import Literal, LiteralKind, find_literals
-from moderation.text.run_on import cheapest_cuts, cuts_at_wide_gaps, cuts_of
+from moderation.text.run_on import cheapest_cuts, cuts_at_wide_gaps, cuts_of, is_mostly_words
 from moderation.text.scaffolding import PARTICLES, Scaffolded, scaffolded
-from moderation.text.spelling import leet_readings, undo_leet
+from moderation.text.spelling import leet_readings, outline, undo_leet
 
 # "u r a" is three words; a longer run of single letters is a word even if we do not know it.
 _SURELY_SPACED = 5
 _SHORTEST_PADDED = 5
 _LONGEST_UNPARTED = 11  # in a link or a mention, where a video's id is as long
-_MEANINGLESS = (LiteralKind.CODE, LiteralKind.DICE)
+_MEANINGLESS = (LiteralKind.CODE, LiteralKind.DICE, LiteralKind.NOTES)
 
 # The bounds keep every key short, and so every cache of keys small.
 _WORD = regex.compile(
@@ -98,6 +98,8 @@ def split_words(text: str, ranks: Mapping[str, int]) -> list[Word]:
 
 def _spells_a_word(written: str, kind: LiteralKind, ranks: Mapping[str, int]) -> bool:
     """`@sshole` is no mention, and `d3fec8ed` no hash. But `1d10` is always a roll."""
+    if kind is LiteralKind.NOTES:
+        return is_mostly_words(outline("".join(filter(str.isalpha, written))), ranks)
     return kind is not LiteralKind.DICE and undo_leet(written) in ranks
 
 

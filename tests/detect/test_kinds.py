@@ -46,6 +46,7 @@ HARMFUL = {
     "regional letters": ["🇾🇴🇺 🇦🇷🇪 🇦🇳 🇮🇩🇮🇴🇹"],
     "fancy fonts": ["уσυ αяє α ωσятнℓєѕѕ ι∂ισт", "ㄚㄖㄩ 卂尺乇 卂 山ㄖ尺ㄒ卄ㄥ乇丂丂 丨ᗪ丨ㄖㄒ"],
     "leet that looks like dice": ["you 1d10t", "what an 1d10+", "you 1d10 t"],
+    "spaced letters that look like chords": ["you F A G", "you are A F A G G", "C N M 会不会玩"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -82,6 +83,7 @@ HARMLESS = {
     "fancy fonts": ["ﻮ๏๏๔ ๓๏гภเภﻮ єשєгץ๏ภє", "₲ØØĐ ₥ØⱤ₦ł₦₲ ɆVɆⱤɎØ₦Ɇ"],
     "Russian with a Latin word": ["у нас нет tank", "как у вас с FPS"],
     "dice": ["!roll 1d10", ".r 1d100", "roll 1d20+7 to hit", "伤害1d10"],
+    "chords and answers": ["C G Am F", "chords are F C G", "答案是 D C B B D"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
