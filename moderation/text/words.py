@@ -32,7 +32,7 @@ _WORD = regex.compile(
     | (?= [a-z]{2,6} [1-4] ) (?: (?<= \p{Han} TONED{0,3} ) | (?= TONED{1,4} \p{Han} ) )
       (?<toned> [b-df-hj-np-tw-z] h? [iuv]? (?: a[io]|ei|ou|[aeiouv] ) (?: ng? )? ) [1-4] (?! \d )
     | (?<spaced> LETTER
-        (?: [^\p{L}\p{N}'’]{1,3} LETTER (?! LETTER | ['’] | [*\#%]{2,12}+ (?! LETTER ) ) ){2,} )
+        (?: [^\p{L}\p{N}'’]{1,24}+ LETTER (?! LETTER | ['’] | [*\#%]{2,12}+ (?! LETTER ) ) ){2,} )
     | [$@]? LETTER{1,48} (?: [*@$!\#%^&+|€£¡'’]{1,6} LETTER{1,16} ){0,8}
       (?: (?<= \p{Latin} ) [\#%]{2,12} | [*$]{0,12} )  # one of these is no mask: C#, 50%
     | [[\p{L}\p{M}]--[\p{Han}\p{Latin}\p{DI}]]{1,48}

@@ -47,6 +47,10 @@ HARMFUL = {
     "fancy fonts": ["уσυ αяє α ωσятнℓєѕѕ ι∂ισт", "ㄚㄖㄩ 卂尺乇 卂 山ㄖ尺ㄒ卄ㄥ乇丂丂 丨ᗪ丨ㄖㄒ"],
     "leet that looks like dice": ["you 1d10t", "what an 1d10+", "you 1d10 t"],
     "spaced letters that look like chords": ["you F A G", "you are A F A G G", "C N M 会不会玩"],
+    "wide gaps": [
+        "you i -> d -> i -> o -> t",
+        "y    o    u         a    r    e         a         m    o    r    o    n",
+    ],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -84,6 +88,7 @@ HARMLESS = {
     "Russian with a Latin word": ["у нас нет tank", "как у вас с FPS"],
     "dice": ["!roll 1d10", ".r 1d100", "roll 1d20+7 to hit", "伤害1d10"],
     "chords and answers": ["C G Am F", "chords are F C G", "答案是 D C B B D"],
+    "wide gaps": ["g....o....o....d l....u....c....k"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 

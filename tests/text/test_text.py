@@ -125,6 +125,8 @@ def test_every_word_has_a_place_in_the_original(text):
         ("u r a c**n", ["u", "r", "a", "c**n"]),
         ("c*l*o*w*n", ["clown"]),
         ("a clo## in C# 50%", ["a", "clo**", "in", "c", "#", "50", "%"]),
+        ("c....l....o....w....n", ["clown"]),
+        ("a         c    l    o    w    n", ["a", "clown"]),
         ("you !dio+!", ["you", "idiot", "!"]),
         ("80+ +you i++", ["80", "+", "+", "you", "i", "+"]),
     ],
