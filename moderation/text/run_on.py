@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import regex
 
@@ -20,6 +20,7 @@ _WITH_RARE_WORDS, _WITH_UNKNOWN_WORDS = 14, 22  # letters from which a run may h
 _PADDED = re.compile(r"(x{2,}|z{2,}|(..)(?=\2)|)([a-z]{3,}?)(x{2,}|z{2,}|\d{2,}|)")
 _CAMEL_CASE = regex.compile(r"(?<word>[A-Z]?[a-z]+)(?<word>[A-Z][a-z]+)+(?<number>\d*)")
 _PARTED_BY_A_DIGIT = regex.compile(r"(?<word>[a-z']+)(\d)(?:(?<word>[a-z']+)\2)+(?<word>[a-z']+)")
+_SEPARATOR = re.compile(r"%20|[*@$!#%^&+|]+|['x]")
 # A syllable that starts with a vowel would let in too many other languages.
 _PINYIN = regex.compile(
     r"""(?x) (?<syllable>
@@ -38,6 +39,8 @@ _ONLY_IN_PINYIN = re.compile("[xq]|zh|ao|uo|ian|ong")
 
 def cuts_of(written: str, key: str, ranks: Mapping[str, int]) -> Cuts:
     """For `youareaclown`, `YouClown7`, pinyin and padding; none for one word. Some are empty."""
+    if cuts := _cuts_at_separators(key, ranks):
+        return cuts
     if written.istitle() and len(written) < _WITH_UNKNOWN_WORDS:
         return []
     camel = _CAMEL_CASE.fullmatch(written)
@@ -53,6 +56,18 @@ def cuts_of(written: str, key: str, ranks: Mapping[str, int]) -> Cuts:
         is_english = cuts and all(ranks.get(letters[a:b], math.inf) < _COMMON_RANK for a, b in cuts)
         cuts = cuts if is_english and len(cuts) < len(syllables) else syllables
     return [*cuts, (len(letters), len(key))] if cuts else []
+
+
+def _cuts_at_separators(key: str, ranks: Mapping[str, int]) -> Cuts:
+    """A sign that could stand for a letter is a space if it repeats between words: go+to+bed."""
+    for sign in _SEPARATOR.findall(key):
+        words = key.split(sign)
+        known = [word for word in words if word[2:] and word in ranks]
+        is_prose = len(known) > 1 and 5 * len("".join(known)) >= 3 * len("".join(words))
+        if is_prose and words[2:] and key not in english_words():
+            starts = accumulate((len(word + sign) for word in words), initial=0)
+            return [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
+    return []
 
 
 def _syllables(letters: str) -> Cuts:

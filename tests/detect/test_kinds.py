@@ -51,6 +51,7 @@ HARMFUL = {
         "you i -> d -> i -> o -> t",
         "y    o    u         a    r    e         a         m    o    r    o    n",
     ],
+    "signs for spaces": ["go+kill+yourself+loser", "you^are^an^idiot", "eat%20shit%20you%20clown"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -89,6 +90,7 @@ HARMLESS = {
     "dice": ["!roll 1d10", ".r 1d100", "roll 1d20+7 to hit", "伤害1d10"],
     "chords and answers": ["C G Am F", "chords are F C G", "答案是 D C B B D"],
     "wide gaps": ["g....o....o....d l....u....c....k"],
+    "signs for spaces": ["see+you+all+next+week", "ctrl+alt+del"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
