@@ -13,6 +13,7 @@ from typing import NamedTuple
 import regex
 from anyascii import anyascii
 
+from moderation.text.corrections import correcting_star
 from moderation.text.literals import Literal, LiteralKind, find_literals
 from moderation.text.run_on import cheapest_cuts, cuts_at_wide_gaps, cuts_of, is_mostly_words
 from moderation.text.scaffolding import PARTICLES, Scaffolded, scaffolded
@@ -144,6 +145,9 @@ def _split_literal(text: str, literal: Literal, ranks: Mapping[str, int]) -> Ite
 
 
 def _split_prose(text: str, start: int, end: int, ranks: Mapping[str, int]) -> list[Word]:
+    if end == len(text) and "*" in text and (at := correcting_star(text, ranks)) and at >= start:
+        star = Word("*", at, at + 1, literal=True, noise=True)
+        return _split_around([star], text, start, end, ranks)
     if not _EDGE_HINT.search(text, start, end):
         return _split_plain(text, start, end, ranks)
     signed = (

@@ -52,6 +52,7 @@ HARMFUL = {
         "y    o    u         a    r    e         a         m    o    r    o    n",
     ],
     "signs for spaces": ["go+kill+yourself+loser", "you^are^an^idiot", "eat%20shit%20you%20clown"],
+    "a star for the last letter": ["what a lose*", "shut up bitc*", "idio*"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -91,6 +92,7 @@ HARMLESS = {
     "chords and answers": ["C G Am F", "chords are F C G", "答案是 D C B B D"],
     "wide gaps": ["g....o....o....d l....u....c....k"],
     "signs for spaces": ["see+you+all+next+week", "ctrl+alt+del"],
+    "a corrected typo": ["lose*", "your*", "sam: as*", "sorry i meant shot*"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 
