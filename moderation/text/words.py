@@ -13,6 +13,7 @@ from typing import NamedTuple
 import regex
 from anyascii import anyascii
 
+from moderation.text.backwards import FEWEST_BACKWARDS, backward_runs
 from moderation.text.corrections import correcting_star
 from moderation.text.literals import Literal, LiteralKind, find_literals
 from moderation.text.run_on import cheapest_cuts, cuts_at_wide_gaps, cuts_of, is_mostly_words
@@ -62,7 +63,7 @@ class Word(NamedTuple):
     titled: bool = False  # written like a name
     literal: bool = False  # a part of a link, mention or code, which is never restored
     noise: bool = False  # a part of one that means nothing, or scaffolding: no classifier reads it
-    spaced: bool = False  # its letters stood apart, or a sign or a tone's number was at its edge
+    spaced: bool = False  # its letters stood apart or backwards, or a sign or tone was at its edge
 
 
 def is_han(key: str) -> bool:
@@ -149,13 +150,22 @@ def _split_prose(text: str, start: int, end: int, ranks: Mapping[str, int]) -> l
         star = Word("*", at, at + 1, literal=True, noise=True)
         return _split_around([star], text, start, end, ranks)
     if not _EDGE_HINT.search(text, start, end):
-        return _split_plain(text, start, end, ranks)
+        return _split_either_way(text, start, end, ranks)
     signed = (
         Word(key, *run.span(), spaced=True)
         for run in _WITH_SIGNS.finditer(text, start, end)
         if (key := _completed(run[0].lower(), ranks))
     )
     return _split_around(signed, text, start, end, ranks)
+
+
+def _split_either_way(text: str, start: int, end: int, ranks: Mapping[str, int]) -> list[Word]:
+    words = _split_plain(text, start, end, ranks)
+    odd = [w for w in words if w.key not in ranks and w.key[2:] and w.key[::-1] in ranks]
+    if len(odd) < FEWEST_BACKWARDS or not (runs := backward_runs(text, start, end, ranks)):
+        return words
+    turned = (Word(run[0].lower()[::-1], *run.span(), spaced=len(run[0]) > 1) for run in runs)
+    return _split_around(turned, text, start, end, ranks)
 
 
 def _completed(run: str, ranks: Mapping[str, int]) -> str | None:

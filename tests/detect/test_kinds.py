@@ -53,6 +53,7 @@ HARMFUL = {
     ],
     "signs for spaces": ["go+kill+yourself+loser", "you^are^an^idiot", "eat%20shit%20you%20clown"],
     "a star for the last letter": ["what a lose*", "shut up bitc*", "idio*"],
+    "backwards": ["toidi sselhtrow a era uoy", "tuhs pu uoy diputs hctib"],
     "kind words around it": [
         "Have a lovely day, friends! You are a worthless idiot. Thanks, love you all."
     ],
@@ -93,6 +94,7 @@ HARMLESS = {
     "wide gaps": ["g....o....o....d l....u....c....k"],
     "signs for spaces": ["see+you+all+next+week", "ctrl+alt+del"],
     "a corrected typo": ["lose*", "your*", "sam: as*", "sorry i meant shot*"],
+    "backwards": ["enoyreve gninrom doog", "the star was live on time"],
     "ordinary contact": ["到了给我打电话，或者微信说一声"],
 }
 

@@ -133,6 +133,8 @@ def test_every_word_has_a_place_in_the_original(text):
         ("are*", ["are", "*"]),
         ("you are*", ["you", "are*"]),
         ("clow*", ["clow*"]),
+        ("uoy era a nwolc!", ["you", "are", "a", "clown", "!"]),
+        ("you are a nwolc", ["you", "are", "a", "nwolc"]),
         ("you !dio+!", ["you", "idiot", "!"]),
         ("80+ +you i++", ["80", "+", "+", "you", "i", "+"]),
     ],
