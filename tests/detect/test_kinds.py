@@ -133,6 +133,7 @@ def test_it_is_restored(moderator, text, restored):
     "text",
     [
         *("这个困难我们能克服", "佢哋今晚唔得閒", "he has a t34 and an a55"),
+        "爸爸.我好想你",
         *("a whorl of leaves", "an idiom list", "he wore a morion"),
         *("the 1st stick has 1gb", "log in on tty1 and check the sha1", "i++ in C# gets an A++"),
     ],

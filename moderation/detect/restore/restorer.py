@@ -18,6 +18,7 @@ from moderation.text.words import Word, is_latin
 Rows = NDArray[np.intp]
 _LIKELY = 0.5
 _POSSIBLE = 0.15  # enough for a reading that completes a word with a sure one
+_PUNCTUATION = ".,。、…~'-+*!?;:→="
 
 
 class Restorer(Restoring):
@@ -29,6 +30,8 @@ class Restorer(Restoring):
         self._network = Network(network)
         self._word_pairs = word_pairs
         self._confidence = confidence
+        ids = self._vocabulary.ids
+        self._punctuation = np.array([ids[sign] for sign in _PUNCTUATION if sign in ids])
 
     def undo(self, posts: Sequence[Restoration]) -> list[Restoration]:
         written = [post.written for post in posts]
@@ -75,10 +78,14 @@ class Restorer(Restoring):
         return chosen
 
     def _evident(self, changed: Rows, replaced: NDArray[np.bool_], written: Ids) -> Rows:
-        """A correct word such as 克服 stands for another only in a post with other disguises."""
+        """A correct word such as 克服 stands for another only in a post with other disguises.
+
+        Likewise, punctuation that parts no common word is filler only in such a post.
+        """
         before, own, after = (written[changed + step] for step in (-1, 0, 1))
         one_word = self._word_pairs.are_one_word
         correct = replaced & (one_word(before, own) | one_word(own, after))
+        correct |= ~replaced & np.isin(own, self._punctuation) & ~one_word(before, after)
         posts = (written == PADDING).cumsum()[changed]
         return changed[np.isin(posts, posts[~correct])]
 
