@@ -10,19 +10,24 @@ import regex
 
 PARTICLES = "啊呀啦哈呢吧嘛哦嗯"  # they add a tone and no meaning, so they can serve as signs
 _HINT = re.compile(
-    r"""[\])}>"”」』》〉】〕）:~] ?[\[({<"“「『《〈【〔（:~]"""
+    r"""[\])}>":~] ?[\[({<":~]"""
     r"|([-/\\_.~:=+|;]) ?[a-zA-Z'’,]{1,16} ?\1"
     rf"|([{PARTICLES}])[^{PARTICLES}]{{1,4}}\2"
 )
+_OPENING, _CLOSING = r'[\p{Ps}\p{Pi}<":~]', r'[\p{Pe}\p{Pf}>":~]'
+_UNICODE_HINT = regex.compile(f"{_CLOSING} ?{_OPENING}")
 _SCAFFOLDED = regex.compile(
     r"""(?V1x)
-      (?! \  ) (?: \ ? (?<sign> [\p{Ps}\p{Pi}<":~] )
+      (?! \  ) (?: \ ? (?<sign> OPENING )
           (?<piece> [^\s\p{Ps}\p{Pe}\p{Pi}\p{Pf}<>":~]{1,16}+ )
-          (?<sign> [\p{Pe}\p{Pf}>":~] ) ){2,}
+          (?<sign> CLOSING ) ){2,}
     | (?<! [a-zA-Z0-9] ) PIECE \ ? (?<sign> [\-/\\_.~:=+|;] )
       (?: \ ? PIECE \ ? (?<sign> \g<sign> ) (?= \ ? [a-zA-Z] ) )+ \ ? PIECE
     | (?<sign> [PARTICLES] ) (?: [\p{Han}0-9--[PARTICLES]]{1,4}+ (?<sign> \g<sign> ) ){2,}
-    """.replace("PIECE", "(?<piece> [a-zA-Z] [a-zA-Z'’,]{0,15}+ )").replace("PARTICLES", PARTICLES)
+    """.replace("PIECE", "(?<piece> [a-zA-Z] [a-zA-Z'’,]{0,15}+ )")
+    .replace("PARTICLES", PARTICLES)
+    .replace("OPENING", _OPENING)
+    .replace("CLOSING", _CLOSING)
 )
 # Quotation marks tell the classifiers of a report, but with nothing outside them there is none.
 _WRAPPED = re.compile(r"""(["“„«「『(（])[^"“”«»「」『』()（）]{2,400}(["”“»」』)）])\W{0,8}""")
@@ -39,7 +44,7 @@ class Scaffolded(NamedTuple):
 def scaffolded(text: str) -> list[Scaffolded]:
     whole = _WRAPPED.fullmatch(text)
     wrapped = [Scaffolded(*whole.span(), [0, whole.start(2)], "")] if whole else []
-    if not _HINT.search(text):
+    if not (_HINT.search(text) or (not text.isascii() and _UNICODE_HINT.search(text))):
         return wrapped
     return wrapped + [
         Scaffolded(*run.span(), run.starts("sign"), "".join(run.captures("piece")).lower())

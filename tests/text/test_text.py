@@ -152,3 +152,9 @@ def test_respellings_vary_and_keep_something_of_the_word():
 
 def test_a_character_is_not_simplified_into_one_that_no_table_holds():
     assert fold("這個屩").text == "这个屩"
+
+
+@pytest.mark.parametrize("pair", ["()", "「」", "«»", "〖〗", "⟦⟧", "［］"])
+def test_any_brackets_around_word_after_word_are_hidden(pair):
+    text = " ".join(word.join(pair) for word in ("you", "are", "clown"))
+    assert [w.key for w in split_words(text, RANKS) if not w.noise] == ["you", "are", "clown"]
