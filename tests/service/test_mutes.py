@@ -104,3 +104,19 @@ def test_a_mute_is_lifted_although_an_answer_was_lost_as_it_was_shortened(chat, 
     chat.decide("a", "approve")
     chat.decide("b", "approve")
     assert chat.until is None
+
+
+def test_a_burst_of_strikes_brings_one_mute(chat):
+    async def counted(reference, until):
+        chat.until = until
+        ends.append(until)
+
+    chat.mute, ends = counted, []
+    chat.deliver = lambda: None
+    chat.write("abcde")
+    del chat.deliver
+    chat.deliver()
+    assert (len(ends), chat.minutes()) == (1, 1440)
+    for name in "abc":
+        chat.decide(name, "approve")
+    assert chat.until is None

@@ -143,9 +143,10 @@ class Dispatcher:
             if until and found < until:
                 return replace(delivery, due_at=found, muted_until=None)
             return replace(delivery, status=DeliveryStatus.DROPPED, muted_until=None)
-        if until and in_force and found and is_own:
-            if abs(found - until) <= precision:
-                return replace(delivery, status=DeliveryStatus.DONE, muted_until=found)
+        if until and found and is_own and abs(found - until) <= precision:
+            # Some platforms announce each mute, and every post of a burst calls for this one.
+            return replace(delivery, status=DeliveryStatus.DONE, muted_until=found)
+        if until and in_force and is_own:
             # Only one end can be noted, so the old one is lifted first.
             await self.adapter.mute(reference, None)
         if until:
