@@ -18,7 +18,7 @@ from moderation.text.words import Word, is_latin
 Rows = NDArray[np.intp]
 _LIKELY = 0.5
 _POSSIBLE = 0.15  # enough for a reading that completes a word with a sure one
-_PUNCTUATION = ".,。、…~'-+*!?;:→="
+_PUNCTUATION = ".,。、…~!?;:"
 
 
 class Restorer(Restoring):
