@@ -80,10 +80,10 @@ class Moderator:
         *,
         community: str = "",
         channel: str = "",
-        author: str | None = None,
+        author: str | int | None = None,
     ) -> list[Verdict]:
         """One verdict a text, in order. None depends on the other texts."""
-        policy, recalled = self.resolved(community, channel), Recalled(author)
+        policy, recalled = self.resolved(community, channel), Recalled(_id_of(author))
         measured = self.measure(texts, community=community, channel=channel)
         return [decide(findings, recalled, policy) for findings in measured]
 
@@ -94,13 +94,13 @@ class Moderator:
         *,
         community: str = "",
         channel: str = "",
-        author: str | None = None,
+        author: str | int | None = None,
     ) -> Verdict:
         """The verdict of one post: the bytes of its pictures' files, and its text if it has any."""
         [own] = self.measure([text], community=community, channel=channel)
         readings = self.read_pictures(pictures)
         findings = self.with_pictures(own, readings, community=community, channel=channel)
-        recalled = Recalled(author, has_attachment=bool(readings))
+        recalled = Recalled(_id_of(author), has_attachment=bool(readings))
         return decide(findings, recalled, self.resolved(community, channel))
 
     def stream(
@@ -109,7 +109,7 @@ class Moderator:
         *,
         community: str = "",
         channel: str = "",
-        author: str | None = None,
+        author: str | int | None = None,
     ) -> Iterator[Verdict]:
         """Like `check`, a batch at a time, for more texts than fit in memory."""
         for batch in batches(_vetted(texts), _CHARACTERS_AT_ONCE):
@@ -187,6 +187,11 @@ def picture_reader() -> Callable[[bytes], Reading]:
         return PictureReader().read
     except ModuleNotFoundError:
         return lambda _: Reading(unread=Unread.NO_EXTRA)
+
+
+def _id_of(author: str | int | None) -> str | None:
+    """Platforms number their users, and a policy keeps every id as text."""
+    return None if author is None else str(author)
 
 
 def _vetted_pictures(pictures: Iterable[object]) -> Iterator[bytes]:

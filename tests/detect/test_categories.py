@@ -110,3 +110,9 @@ def test_no_threshold_changes_what_is_measured(moderator):
         return [each._replace(evidence=(), poll=None) for each in found]
 
     assert measured(0) == measured(0.5) == measured("never")
+
+
+def test_an_exempt_author_may_be_named_by_a_number(keywords):
+    exempting = keywords.under(Policy(exempt_authors=[1042]))
+    actions = [exempting.check(["idiot"], author=who)[0].action for who in (1042, "1042", 7)]
+    assert actions == ["allow", "allow", "block"]
