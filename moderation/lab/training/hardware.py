@@ -35,7 +35,7 @@ def half_precision() -> torch.autocast:
 def side_by_side(jobs: Sequence[Job]) -> None:
     """With few cores, a process a job does more than threads that wait for each other's Python."""
     few_cores = device().type == "cpu" and 1 < torch.get_num_threads() <= len(jobs) + 1
-    if not (few_cores and "fork" in multiprocessing.get_all_start_methods()):
+    if not (len(jobs) > 1 and few_cores and "fork" in multiprocessing.get_all_start_methods()):
         for job in jobs:
             job()
         return
