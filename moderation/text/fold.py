@@ -173,8 +173,8 @@ def _is_foreign_prose(text: str) -> bool:
 
 _PLAINLY_CYRILLIC = "вгикмнптшья"  # each has a Latin twin, but a poor one
 _SPACED_HAN = regex.compile(r"(?<=(?<!\p{Han})\p{Han}) (?=\p{Han}(?!\p{Han}))")
-# The restorer undoes a short stretch; a long one would split its word.
 _STRETCHED_HINT = re.compile(r"(.)\1\1\1")
+# The restorer undoes a short stretch; a long one would split its word.
 _STRETCHED = regex.compile(r"([a-zA-Z])\1{7}\K\1+")
 _LATIN = regex.compile(r"\p{Latin}")
 _FOREIGN = r"\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}\p{Coptic}\p{Lisu}\p{Canadian_Aboriginal}"

@@ -17,11 +17,12 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from moderation.domain.conduct import COMPARED_CHARACTERS, Chatter, Said
 from moderation.domain.findings import Findings
-from moderation.domain.review.cases import DecisionStatus, Outcome
+from moderation.domain.review.cases import Outcome
 from moderation.store.bulk import Listed, among, as_columns
 from moderation.store.judge.verdict_rows import FINDINGS, to_findings
+from moderation.store.review.history import WITH_DECISIONS
 from moderation.store.review.strikes import Author
-from moderation.store.schema import MAY_BE_NOTABLE, decisions, revisions, verdicts
+from moderation.store.schema import MAY_BE_NOTABLE, decisions, revisions
 from moderation.text.copies import short_gist
 
 NOW = 2**62  # stands for the id of a text that is not stored
@@ -50,13 +51,10 @@ _KINDS: dict[str, sa.ColumnElement[bool]] = {
     "notable": sa.and_(MAY_BE_NOTABLE, ~revisions.c.is_name, ~among(revisions.c.id, "calm")),
     "any": ~revisions.c.is_name,
 }
-_NOT_UNDONE = (decisions.c.revision_id == revisions.c.id) & (
-    decisions.c.status != DecisionStatus.UNDONE
-)
 _JUDGED = (
     sa.select(*revisions.c["id", "text", "picture_keys"], *FINDINGS)
     .add_columns(*decisions.c["outcome", "decided_at"])
-    .select_from(revisions.outerjoin(verdicts).outerjoin(decisions, _NOT_UNDONE))
+    .select_from(WITH_DECISIONS)
     .where(among(revisions.c.id, "ids"))
     .order_by(decisions.c.id)
 )

@@ -28,6 +28,11 @@ IN_FORCE = (decisions.c.revision_id == revisions.c.id) & (
 )
 # A revision with its verdict and the decision in force on it.
 WITH_OUTCOMES = revisions.outerjoin(verdicts).outerjoin(decisions, IN_FORCE)
+# A revision with its verdict, once for each decision on it that was not undone.
+WITH_DECISIONS = revisions.outerjoin(verdicts).outerjoin(
+    decisions,
+    (decisions.c.revision_id == revisions.c.id) & (decisions.c.status != DecisionStatus.UNDONE),
+)
 DECISION_COLUMNS = (
     *decisions.c["outcome", "note", "decided_at"],
     decisions.c.category.label("corrected_to"),

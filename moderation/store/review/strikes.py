@@ -16,14 +16,11 @@ from moderation.store.bulk import among
 from moderation.store.clauses import lock_by_name
 from moderation.store.judge.verdict_rows import from_row
 from moderation.store.review.cases import IS_CRY
-from moderation.store.review.history import REVISION_COLUMNS, to_revision
+from moderation.store.review.history import REVISION_COLUMNS, WITH_DECISIONS, to_revision
 from moderation.store.schema import IS_WAITING, decisions, grounds, revisions, strikes, verdicts
 
 Author = tuple[str, str]  # a community, and a name in it
 
-_STANDS = (decisions.c.revision_id == revisions.c.id) & (
-    decisions.c.status != DecisionStatus.UNDONE
-)
 _answer, _between, _its = decisions.alias("answer"), revisions.alias("since"), verdicts.alias("its")
 _FLAGGED_SINCE = (
     sa.exists()
@@ -65,7 +62,7 @@ _RULED = (
     .add_columns(_CRIES_ANSWERED.scalar_subquery().label("cries_answered"))
     .add_columns(_FILED_AS_CRY.scalar_subquery().label("filed_as_cry"))
     .add_columns(_ACCUSED.scalar_subquery().label("accused"))
-    .select_from(revisions.outerjoin(verdicts).outerjoin(decisions, _STANDS))
+    .select_from(WITH_DECISIONS)
     .where((verdicts.c.action == Action.BLOCK) | decisions.c.id.is_not(None))
     .where(among(revisions.c.post_id, "posts"))
     .order_by(decisions.c.id)
