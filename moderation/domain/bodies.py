@@ -2,7 +2,7 @@
 
 import base64
 import json
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -35,10 +35,10 @@ def _name(value: Any) -> Any:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("should lie between the years 1 and 9999") from None
+    # PostgreSQL answers in its own zone, where an outermost year can pass the range of a datetime.
+    if not MINYEAR < moment.year < MAXYEAR:
+        raise ValueError(f"should lie between the years {MINYEAR + 1} and {MAXYEAR - 1}")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
 def _small(metadata: dict[str, Any]) -> dict[str, Any]:

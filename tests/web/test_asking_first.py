@@ -142,6 +142,8 @@ def test_a_late_retry_never_undoes_an_edit(database, sent, kept, together):
         ("metadata", "[]", "dictionary"),
         ("sent_at", '"yesterday"', "datetime"),
         ("sent_at", '"0001-01-01T00:00:00+08:00"', "between the years"),
+        ("sent_at", '"0001-01-01T00:00:00Z"', "between the years"),
+        ("sent_at", '"9999-12-31T23:59:59Z"', "between the years"),
     ],
     ids=lambda value: value[:20],
 )
@@ -170,6 +172,20 @@ def test_a_name_is_judged_when_it_changes_in_one_case_for_its_author(client, dat
     assert "display name" in name["verdict"]["reasons"][0]
     assert (acts.count(database, schema.cases), name["standing"]["strikes"]) == (1, 0)
     assert {post["verdict"]["action"] for post in written} == {"allow"}
+
+
+def test_a_name_that_first_came_late_is_judged_when_it_is_used_again(database):
+    for name, channel, second in (("Ann", "a", 2), (BAD, "b", 1), (BAD, "b", 3), ("Ann", "a", 4)):
+        at = datetime(2026, 1, 1, 0, 0, second, tzinfo=UTC)
+        acts.send(database, FINE, author="ann", author_name=name, channel=channel, sent_at=at)
+    assert [row.text for row in revisions(database, names=True)] == ["Ann", BAD]
+
+
+@pytest.mark.parametrize("nobody", [None, ""])
+def test_an_edit_can_name_the_author_of_a_post_that_had_none(database, nobody):
+    acts.send(database, "first", external_id="1", author=nobody)
+    acts.send(database, "second", external_id="1", author="ann")
+    assert [row.author for row in revisions(database)] == ["ann", "ann"]
 
 
 def test_a_name_and_metadata_are_erased_with_the_text(client, database):

@@ -22,7 +22,8 @@ def was_erased(
 ) -> bool:
     """Whether it brings nothing but what was erased from this post, or from some of its texts."""
     query = sa.select(revisions.c.erased_mark).where(revisions.c.post_id == post_id, *which)
-    marks = [mark for each in db.scalars(query) if each for mark in each.splitlines()]
+    query = query.where(revisions.c.erased_mark.is_not(None))
+    marks = [mark for each in db.scalars(query) for mark in each.splitlines()]
     return bool(marks) and all(
         any(_mark(part, mark.split()[0]) == mark for mark in marks)
         for part in filter(None, (post.text, *post.picture_keys.split()))

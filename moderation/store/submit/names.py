@@ -41,18 +41,19 @@ def _is_change(db: sa.Connection, post_id: str, post: Submission, name_id: str) 
     )
     if db.scalar(names.where(revisions.c.post_id == post_id)) == post.author_name:
         return False
-    return db.scalar(there) != post.author_name or _lost_its_case(db, name_id, post.author_name)
+    return db.scalar(there) != post.author_name or _went_unseen(db, name_id, post.author_name)
 
 
-def _lost_its_case(db: sa.Connection, name_id: str, name: str | None) -> bool:
-    """Whether another channel's name took a flagged one's place before a moderator had decided."""
+def _went_unseen(db: sa.Connection, name_id: str, name: str | None) -> bool:
+    """Whether another channel's name overtook it, or took its case before a moderator decided."""
     is_decided = sa.exists().where(
         decisions.c.case_id == cases.c.id, decisions.c.revision_id == revisions.c.id
     )
+    is_closed = cases.c.status.is_distinct_from(CaseStatus.OPEN)
     query = (
-        sa.select((verdicts.c.action != Action.ALLOW) & ~is_decided)
+        sa.select((verdicts.c.action != Action.ALLOW) & is_closed & ~is_decided)
         .select_from(revisions.outerjoin(verdicts).outerjoin(cases, cases.c.post_id == name_id))
         .where(revisions.c.post_id == name_id, revisions.c.text == name)
-        .where(cases.c.status.is_distinct_from(CaseStatus.OPEN))
     )
-    return bool(db.scalar(query.order_by(revisions.c.number.desc()).limit(1)))
+    stored = db.execute(query.order_by(revisions.c.number.desc()).limit(1)).first()
+    return stored is None or bool(stored[0])

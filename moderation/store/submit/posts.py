@@ -68,7 +68,7 @@ def add_posts(
         if last and last.received_at == now:  # the queries below must see this batch's texts
             insert_rows(db, revisions, added)
             added.clear()
-        if last and last.author is None and post.author is not None:
+        if last and post.author and not last.author:
             last = latest[post_id] = last._replace(author=post.author)
             _name_author(db, post_id, post.author)
         if last and _repeats(db, post_id, post, last, names):
