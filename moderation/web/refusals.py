@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
+from json import JSONDecodeError
 from typing import NamedTuple
 
 from fastapi import FastAPI, Request, Response
@@ -46,10 +47,14 @@ def answer_refusals(app: FastAPI, answer: Callable[[Request, Refusal], Response]
 
 def refusal_of(error: Exception) -> Refusal:
     match error:
+        case AnyHTTPException(__cause__=UnicodeDecodeError()):
+            return Refusal(400, "send the body in UTF-8")
         case AnyHTTPException():
             return Refusal(error.status_code, error.detail, error.headers)
         case RequestValidationError(body=bytes()):
             return Refusal(415, "send the body as JSON, with `Content-Type: application/json`")
+        case RequestValidationError(__cause__=JSONDecodeError() as cause):
+            return Refusal(422, f"the body is not valid JSON: {cause}")
         case RequestValidationError():
             return Refusal(422, describe_errors(error.errors()))
         case errors.TooSoonError():

@@ -172,6 +172,20 @@ def test_a_body_that_is_not_our_json_is_refused(client, body):
 
 @ON_SQLITE
 @pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (b'{text: "secret"}', "not valid JSON: .*double quotes: line 1 column 2"),
+        ('{"text": "secret 你好"}'.encode("gbk"), "UTF-8"),
+    ],
+)
+def test_a_body_that_cannot_be_read_is_told_why(client, body, cause):
+    detail = client.post("/v1/posts", content=body, headers=JSON).json()["detail"]
+    assert re.search(cause, detail)
+    assert "secret" not in detail
+
+
+@ON_SQLITE
+@pytest.mark.parametrize(
     ("query", "status"), [("", 202), ("?wait=false", 202), ("?wait=true", 200)]
 )
 def test_a_plain_post_is_answered_as_the_framework_would(client, query, status):
