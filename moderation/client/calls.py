@@ -63,7 +63,7 @@ def submit(
         text=text,
         attachments=_encoded(attachments),
         # With these two fixed, a retry neither stores the post twice nor undoes a later edit.
-        external_id=uuid4().hex if external_id is None else external_id,
+        external_id=uuid4().hex if external_id in (None, "") else external_id,
         sent_at=(sent_at or datetime.now(UTC)).astimezone(UTC),
         community=community,
         channel=channel,

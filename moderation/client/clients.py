@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -13,11 +14,12 @@ import httpx2
 
 from moderation.client import calls
 from moderation.client.calls import Answer, Call
-from moderation.domain.errors import ModerationError
+from moderation.domain.errors import ConfigError, ModerationError
 
 Arguments = ParamSpec("Arguments")
 _PASSING = (408, 429, 502, 503, 504)
 _FIRST_PAUSE = 0.1
+_KEY = re.compile("[ -~]+")  # what a header can hold
 
 
 class ServiceError(ModerationError):
@@ -36,6 +38,11 @@ class ServiceError(ModerationError):
 class _Attempts:
     def __init__(self, url: str, key: str, *, timeout: float = 5, retries: int = 2) -> None:
         """`timeout` is in seconds. It bounds each attempt, and the pause before the next."""
+        # Later these would pass for an outage, during which a site publishes everything.
+        if not url.lower().startswith(("http://", "https://")):
+            raise ConfigError("url: the service's address should start with http:// or https://")
+        if not _KEY.fullmatch(key := key.strip()):
+            raise ConfigError("key: give one that `moderation keys create` has printed")
         self._timeout, self._retries = timeout, retries
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._connect(base_url=url, headers=headers, timeout=timeout)
@@ -45,7 +52,7 @@ class _Attempts:
 
     def _pause(self, attempt: int, failure: httpx2.HTTPError) -> float:
         """The seconds until the next attempt. It raises the failure if there is to be none."""
-        pause = _FIRST_PAUSE * 2.0**attempt
+        pause = min(_FIRST_PAUSE * 2.0**attempt, self._timeout)
         if isinstance(failure, httpx2.HTTPStatusError):
             got = failure.response
             error, asked = _refusal(got), got.headers.get("Retry-After", "")
@@ -144,8 +151,9 @@ class AsyncClient(_Attempts):
 
 
 def _request(call: Call[Any]) -> dict[str, Any]:
-    # Escaped to ASCII, since a user's text can hold a lone surrogate, which UTF-8 cannot.
-    content = None if call.json is None else json.dumps(call.json)
+    # UTF-8 cannot hold a lone surrogate, so only that is escaped: Chinese would double in size.
+    written = "" if call.json is None else json.dumps(call.json, ensure_ascii=False)
+    content = written.encode(errors="backslashreplace")
     return {"method": call.method, "url": call.path, "params": call.params, "content": content}
 
 

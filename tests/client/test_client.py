@@ -16,6 +16,7 @@ from aiogram.client.telegram import TelegramAPIServer
 from fastapi.testclient import TestClient
 
 from moderation.client import AsyncClient, Client, ServiceError
+from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
 from moderation.domain.verdicts import Action
 from moderation.settings import Settings
@@ -105,6 +106,33 @@ def test_a_retry_is_the_same_post_and_a_long_pause_is_not_sat_out(blocking):
             submit()
 
 
+@pytest.mark.parametrize(
+    ("url", "key", "cause"),
+    [("127.0.0.1:8000", "a", "url"), ("", "a", "url"), ("http://127.0.0.1", "", "key")],
+)
+def test_a_wrong_setting_does_not_pass_for_an_outage(url, key, cause):
+    with pytest.raises(ConfigError, match=f"^{cause}"):
+        Client(url, key)
+
+
+def test_what_is_sent_is_compact_and_safe_to_retry():
+    with stand_in({"/v1/posts": (202, {"id": "1"})}) as server, Client(server.url, "a\n") as client:
+        client.submit("你好 \\\ud800", external_id="")
+    [call] = server.calls
+    assert (call.body["text"], call.headers["Authorization"]) == ("你好 \\\ud800", "Bearer a")
+    assert "你好".encode() in call.raw
+    assert call.body["external_id"]
+
+
+def test_every_retry_is_made_and_no_pause_outlasts_the_timeout(monkeypatch):
+    pauses = []
+    monkeypatch.setattr("moderation.client.clients.time", SimpleNamespace(sleep=pauses.append))
+    client = Client(f"http://127.0.0.1:{free_port()}", "a", timeout=0.5, retries=5)
+    with client, pytest.raises(ServiceError):
+        client.submit(FINE)
+    assert pauses == [0.1, 0.2, 0.4, 0.5, 0.5]
+
+
 def test_importing_it_loads_no_model():
     heavy = "{'onnxruntime', 'numpy', 'sqlalchemy', 'fastapi'}"
     code = f"import sys, moderation.client; print({heavy} & sys.modules.keys())"
@@ -147,6 +175,19 @@ def test_the_fastapi_example(example, maybe):
     assert site.comments == {1: FINE if up else BAD}
 
 
+@pytest.mark.parametrize(
+    ("text", "outcome", "status"), [(FINE, "remove", 422), (BAD, "approve", 200)]
+)
+def test_the_fastapi_example_follows_the_moderator(
+    example, service, database, text, outcome, status
+):
+    comment = {"text": text, "user": "ann"}
+    with TestClient(example("FastAPI", *service).app) as browser, Client(*service) as client:
+        browser.put("/comments/1", json=comment)
+        acts.decide(acts.reviewer(database, "mo"), database, client.find(1).id, outcome)
+        assert browser.put("/comments/1", json=comment).status_code == status
+
+
 @pytest.mark.usefixtures("_django")
 def test_no_example_publishes_what_the_service_refuses(example, service):
     site = example("Flask", *service)
@@ -180,5 +221,7 @@ def test_the_bot_example(example, service, database):
 
     program, telegram = example("A bot", *service), Telegram()
     with stand_in(telegram.answers()) as server:
+        kicked = {"ok": False, "error_code": 403, "description": "Forbidden: bot was kicked"}
+        server.once[next(end for end in server.answers if "deleteMessage" in end)] = [(403, kicked)]
         asyncio.run(chat())
     assert [call.body["message_id"] for call in server.calls] == ["2", "3"]
