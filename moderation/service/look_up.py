@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import starmap
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from moderation.domain.callers import Grant
 from moderation.domain.errors import ConflictError, NotFoundError
@@ -18,6 +18,7 @@ from moderation.store.review.history import find_post, find_posts
 from moderation.store.submit.ids import id_for
 from moderation.store.submit.marks import was_erased_as
 
+_Found = TypeVar("_Found", Post, StoredRevision)
 _NO_POST = Message("no post has this id")
 _NOT_SENT = Message("no post has this external_id in this community and channel")
 _OVERTAKEN = "a newer edit of this post has overtaken this text, so do not publish it"
@@ -61,7 +62,7 @@ def look_up_settled(
         def answer(caller: Grant, post_id: str, sent: Submission) -> Post | ConflictError | None:
             if post_id not in found:
                 return None
-            post = _seen(found[post_id], caller)
+            post = visible(found[post_id], caller)
             if post.status is PostStatus.ERASED:
                 is_own = was_erased_as(db, post_id, post.revision, sent)
             else:
@@ -75,13 +76,7 @@ def look_up_settled(
 def look_up_in(
     db: Transaction, caller: Grant, post_id: str, settings: Strikes, about: int | None = None
 ) -> Post:
-    return _with_standings(db, [_seen(find_post(db, post_id, about), caller)], settings)[0]
-
-
-def _seen(post: Post | None, caller: Grant) -> Post:
-    if post is None or not caller.sees(post.community):
-        raise NotFoundError(_NO_POST)
-    return post
+    return _with_standings(db, [visible(find_post(db, post_id, about), caller)], settings)[0]
 
 
 def _with_standings(db: Transaction, posts: Collection[Post], settings: Strikes) -> list[Post]:
@@ -93,9 +88,7 @@ def _with_standings(db: Transaction, posts: Collection[Post], settings: Strikes)
     ]
 
 
-def visible(
-    revision: StoredRevision | None, caller: Grant, missing: str = _NO_POST
-) -> StoredRevision:
-    if revision is None or not caller.sees(revision.community):
+def visible(post: _Found | None, caller: Grant, missing: str = _NO_POST) -> _Found:
+    if post is None or not caller.sees(post.community):
         raise NotFoundError(missing)
-    return revision
+    return post

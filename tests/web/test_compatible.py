@@ -63,6 +63,8 @@ def test_the_openai_client_gets_its_own_errors(api, key):
         moderate(api, key, [{"type": "image_url", "image_url": {"url": "https://a.example/b"}}])
     with pytest.raises(openai.BadRequestError, match="65536"):
         moderate(api, key, "x" * 65_537)
+    with pytest.raises(openai.BadRequestError, match="at most 1000 items"):
+        moderate(api, key, ["x"] * 1001)
     with pytest.raises(openai.BadRequestError, match=r"parts\.0: .*needs a `text`"):
         moderate(api, key, [{"type": "text", "content": HARMLESS}])
     with pytest.raises(openai.AuthenticationError) as refusal:

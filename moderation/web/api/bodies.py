@@ -6,9 +6,7 @@ from pydantic import AliasChoices, BaseModel, Field, model_validator
 
 from moderation.domain.bodies import Body, Name, NewPost, Note, Text, WithPictures, required
 from moderation.domain.categories import CategoryName
-from moderation.domain.posts import (
-    MAX_BATCH_POSTS,
-)
+from moderation.domain.posts import MAX_BATCH_POSTS
 from moderation.domain.review.cases import Outcome
 from moderation.domain.verdicts import Verdict
 

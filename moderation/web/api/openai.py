@@ -4,7 +4,15 @@ import secrets
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Discriminator, Tag, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    Discriminator,
+    Field,
+    Tag,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from moderation.domain.attachments import Attachment, within_limit
 from moderation.domain.bodies import Encoded, Text
@@ -72,16 +80,14 @@ def _form_of(given: object) -> str:
 class Moderations(BaseModel):
     input: Annotated[
         Annotated[Text, Tag("text")]
-        | Annotated[list[Text], Tag("texts")]
-        | Annotated[list[Part], Tag("parts")],
+        | Annotated[list[Text], Field(max_length=MAX_BATCH_POSTS), Tag("texts")]
+        | Annotated[list[Part], Field(max_length=MAX_BATCH_POSTS), Tag("parts")],
         Discriminator(_form_of),
     ]
 
     def texts(self) -> list[str]:
         """Typed parts are one input, and get one result."""
         given = [self.input] if isinstance(self.input, str) else self.input
-        if len(given) > MAX_BATCH_POSTS:
-            raise InputError(f"input: a list may have at most {MAX_BATCH_POSTS} items")
         parts = [part for part in given if isinstance(part, Part)]
         texts = [part.text for part in parts if part.type == "text"]
         return ["\n".join(texts)] if parts else list(map(str, given))
