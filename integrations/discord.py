@@ -13,6 +13,7 @@ from discord.utils import snowflake_time, time_snowflake
 from pydantic import Field, SecretStr, field_validator
 
 from moderation.domain.attachments import Location
+from moderation.domain.deliveries import REMOVED_TITLE
 from moderation.domain.errors import cause_of
 from moderation.domain.platforms import (
     FOREVER,
@@ -220,8 +221,7 @@ class Discord(Adapter[DiscordOptions]):
         if "message" in reference:
             await self._client.http.delete_message(reference["channel"], reference["message"])
         else:
-            # Deleting a thread for its title would take what others wrote in it.
-            await self._client.http.edit_channel(reference["channel"], name="Title removed")
+            await self._client.http.edit_channel(reference["channel"], name=REMOVED_TITLE)
 
     async def _history(self, since: datetime) -> AsyncIterator[list[Message]]:
         http = self._client.http

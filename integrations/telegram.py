@@ -18,6 +18,7 @@ from aiogram.utils.token import TokenValidationError, validate_token
 from pydantic import Field, SecretStr, field_validator
 
 from moderation.domain.attachments import Location
+from moderation.domain.deliveries import REMOVED_TITLE
 from moderation.domain.errors import TooSoonError, cause_of
 from moderation.domain.pictures import MAX_PICTURE_BYTES
 from moderation.domain.platforms import (
@@ -163,7 +164,7 @@ class Telegram(Adapter[TelegramOptions]):
                 await self._bot.delete_message(last["chat"], last["message"])
         if "topic" in last:
             with _errors("TOPIC_NOT_MODIFIED", "TOPIC_ID_INVALID"):
-                await self._bot.edit_forum_topic(last["chat"], last["topic"], "Title removed")
+                await self._bot.edit_forum_topic(last["chat"], last["topic"], REMOVED_TITLE)
 
     async def restricted_until(self, reference: Reference) -> datetime | None:
         if reference["user"] is None:

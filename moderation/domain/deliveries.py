@@ -6,6 +6,12 @@ from enum import StrEnum
 
 from moderation.domain.posts import StoredRevision
 
+REMOVED_TITLE = "Title removed"  # deleting a thread would take what others wrote in it
+
+
+class LiftsMutesToChangeThem:
+    """Marks an adapter whose platform cannot overwrite a mute, so that a change can end halfway."""
+
 
 class Task(StrEnum):
     REMOVE = "remove"
@@ -35,7 +41,8 @@ class Delivery:
     round: int  # rises whenever it is ordered anew
     attempts: int
     interrupted: bool  # an attempt began, and nobody knows how it ended
-    muted_until: datetime | None  # what the platform was last told, perhaps without an answer
+    muted_until: datetime | None  # the end that the platform has confirmed
+    perhaps_muted_until: datetime | None  # an end that was sent since, and got no answer
     ordered_at: datetime
     due_at: datetime
     error: str | None

@@ -389,10 +389,12 @@ deliveries = sa.Table(
     sa.Column("muted_until", UtcDateTime),
     sa.Column("error", sa.Text),
     sa.Column("ordered_at", UtcDateTime),
+    sa.Column("perhaps_muted_until", UtcDateTime),
     sa.UniqueConstraint("revision_id", "connection", "task"),
 )
 sa.Index("ix_deliveries_due", *deliveries.c["status", "connection", "due_at"])
 sa.Index("ix_deliveries_muted_until", deliveries.c.muted_until)
+sa.Index("ix_deliveries_perhaps_muted_until", deliveries.c.perhaps_muted_until)
 
 # The feed. It holds no text. An event gets its position once it is committed.
 events = sa.Table(

@@ -6,7 +6,7 @@ from itertools import count
 
 import pytest
 
-from moderation.domain.deliveries import Task
+from moderation.domain.deliveries import LiftsMutesToChangeThem, Task
 from moderation.domain.platforms import Ability, Adapter, Message
 from moderation.domain.policy import Policy
 from moderation.service.deliver.dispatcher import Dispatcher
@@ -17,6 +17,7 @@ from tests.support import acts
 from tests.support.samples import HARMLESS
 
 OURS = Settings(connections={"ours": {"platform": "chat", "enforce": True}})
+POLICY = Policy(denied_phrases=["pineapple"], rules={"flood": {"enabled": False}})
 
 
 class Chat(Adapter):
@@ -48,6 +49,18 @@ class Chat(Adapter):
         acts.decide(self.review, self.database, self.ids[name], outcome)
         self.deliver()
 
+    def fail_once(self, call):
+        async def failing(*_):
+            delattr(self, call)
+            raise TimeoutError
+
+        setattr(self, call, failing)
+
+    def retry(self):
+        with self.database.writing() as db:
+            db.execute(schema.deliveries.update().values(due_at=datetime.now(UTC)))
+        self.deliver()
+
     def deliver(self):
         dispatcher = Dispatcher(
             name="ours", adapter=self, database=self.database, settings=OURS, policy=Policy
@@ -56,10 +69,13 @@ class Chat(Adapter):
             pass
 
 
+class Forum(Chat, LiftsMutesToChangeThem):
+    pass
+
+
 @pytest.fixture
 def chat(database, moderator):
-    policy = Policy(denied_phrases=["pineapple"], rules={"flood": {"enabled": False}})
-    return Chat(database, moderator.under(policy))
+    return Chat(database, moderator.under(POLICY))
 
 
 def test_a_mute_that_an_admin_lifted_comes_back_only_with_a_new_strike(chat):
@@ -74,6 +90,60 @@ def test_a_mute_that_an_admin_lifted_comes_back_only_with_a_new_strike(chat):
     assert chat.until is None
     chat.decide("f", "remove")
     assert chat.minutes() == 1440
+
+
+@pytest.mark.parametrize("call", ["restricted_until", "mute"])
+def test_a_retried_change_does_not_bring_back_a_mute_that_an_admin_lifted(chat, call):
+    chat.write("abcde")
+    chat.fail_once(call)
+    chat.decide("a", "approve")
+    chat.until = None
+    chat.retry()
+    assert chat.until is None
+
+
+def test_nor_does_the_retry_for_a_strike_that_the_mute_covered(chat):
+    chat.write("ab")
+    chat.fail_once("mute")
+    chat.write("cd")
+    assert chat.minutes() == 60
+    chat.until = None
+    chat.retry()
+    assert chat.until is None
+
+
+def test_a_mute_that_did_not_arrive_is_sent_again(chat):
+    chat.fail_once("mute")
+    chat.write("abc")
+    assert chat.until is None
+    chat.retry()
+    assert chat.minutes() == 10
+
+
+def test_a_mute_is_shortened_in_one_call(chat):
+    async def noted(reference, until):
+        chat.until = until
+        minutes.append(chat.minutes())
+
+    chat.write("abcde")
+    chat.mute, minutes = noted, []
+    for name in "abc":
+        chat.decide(name, "approve")
+    assert minutes == [60, 10, None]
+
+
+def test_a_change_that_ended_halfway_is_finished(database, moderator):
+    async def only_lift(reference, until):
+        forum.until = None
+        del forum.mute
+        raise TimeoutError
+
+    forum = Forum(database, moderator.under(POLICY))
+    forum.write("abcd")
+    forum.mute = only_lift
+    forum.decide("a", "approve")
+    forum.retry()
+    assert forum.minutes() == 10
 
 
 def test_an_undone_approval_brings_the_mute_back(database, chat):
@@ -103,6 +173,7 @@ def test_a_mute_is_lifted_although_an_answer_was_lost_as_it_was_shortened(chat, 
     chat.mute, calls = losing, count()
     chat.decide("a", "approve")
     chat.decide("b", "approve")
+    chat.retry()
     assert chat.until is None
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from moderation.domain.callers import Grant, Role
-from moderation.domain.deliveries import Delivery, DeliveryStatus, Task
+from moderation.domain.deliveries import Delivery, DeliveryStatus, LiftsMutesToChangeThem, Task
 from moderation.domain.errors import cause_of
 from moderation.domain.platforms import Ability, Adapter, BusyError, Reference, RefusedError
 from moderation.domain.policy import Policy
@@ -56,8 +56,7 @@ class _Facts:
     by_moderator: bool
     case_is_open: bool
     text_is_in_line: bool  # the latest has not been looked at; one that waits for pictures has
-    own_mutes: list[datetime]  # the ends of those that we have put on its author
-    is_in_doubt: bool  # the last attempt may or may not have reached the platform
+    own_mutes: list[datetime]  # the ends of those that we may have put on its author
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,37 +122,43 @@ class Dispatcher:
         return replace(delivery, status=status)
 
     async def _mute(self, delivery: Delivery, facts: _Facts, *, enforcing: bool) -> Delivery:
-        told, now = delivery.muted_until, datetime.now(UTC)
-        in_force = told is not None and told > now
-        standing = facts.post.standing
-        until = standing.muted_until if standing and (facts.strike or in_force) else None
-        if until == (told if in_force else None) and not (until and facts.is_in_doubt):
+        now, standing = datetime.now(UTC), facts.post.standing
+        told, unanswered = (
+            end if end and end > now else None
+            for end in (delivery.muted_until, delivery.perhaps_muted_until)
+        )
+        was_sent = told or unanswered
+        until = standing.muted_until if standing and (facts.strike or was_sent) else None
+        if until == told and not unanswered:
             return replace(delivery, status=DeliveryStatus.DROPPED)
-        if not (enforcing or in_force):
+        if not (enforcing or was_sent):
             return replace(delivery, status=DeliveryStatus.WATCHED)
         reference = facts.references[-1]
         found = await self.adapter.restricted_until(reference)
         precision = self.adapter.mute_precision
         is_own = found and any(abs(found - end) <= precision for end in facts.own_mutes)
-        if until and in_force and not (is_own or facts.is_in_doubt):
-            # It was delivered, so an admin has lifted or replaced it since.
+        is_halfway = told and unanswered and isinstance(self.adapter, LiftsMutesToChangeThem)
+        if until and (told or not facts.strike) and not (is_own or is_halfway):
+            # An admin has lifted or replaced ours, and only a new strike brings another.
             return replace(delivery, status=DeliveryStatus.DROPPED)
         if found and found > now and not is_own:
             # Someone else's is never replaced: lifting ours would then lift theirs.
             if until and found < until:
-                return replace(delivery, due_at=found, muted_until=None)
-            return replace(delivery, status=DeliveryStatus.DROPPED, muted_until=None)
-        if until and found and is_own and abs(found - until) <= precision:
-            # Some platforms announce each mute, and every post of a burst calls for this one.
-            return replace(delivery, status=DeliveryStatus.DONE, muted_until=found)
-        if until and in_force and is_own:
-            # Only one end can be noted, so the old one is lifted first.
-            await self.adapter.mute(reference, None)
+                return replace(delivery, due_at=found)
+            if not until:
+                await asyncio.to_thread(self._note_mute, delivery, None)
+            return replace(delivery, status=DeliveryStatus.DROPPED)
+        if found and is_own:
+            await asyncio.to_thread(self._note_mute, delivery, found)
+            if until and abs(found - until) <= precision:
+                # Some platforms announce each mute.
+                return replace(delivery, status=DeliveryStatus.DONE)
         if until:
             # Or a mute whose answer is lost could never be lifted.
-            await asyncio.to_thread(self._note_mute, delivery, until)
+            await asyncio.to_thread(self._note_unanswered_mute, delivery, until)
         end = await self.adapter.mute(reference, until)
-        return replace(delivery, status=DeliveryStatus.DONE, muted_until=until and (end or until))
+        await asyncio.to_thread(self._note_mute, delivery, until and (end or until))
+        return replace(delivery, status=DeliveryStatus.DONE)
 
     def _after(self, error: Exception, delivery: Delivery) -> tuple[Delivery, float]:
         delivery = replace(delivery, error=storable(cause_of(error)))
@@ -194,13 +199,21 @@ class Dispatcher:
                 case_is_open=case is not None and case.is_open,
                 text_is_in_line=post.status is PostStatus.PENDING
                 and not picture_queue.is_set_aside(db, post.id, post.revision),
-                own_mutes=[each.muted_until for each in mutes if each.muted_until],
-                is_in_doubt=delivery.interrupted or delivery.error is not None,
+                own_mutes=[
+                    end for m in mutes for end in (m.muted_until, m.perhaps_muted_until) if end
+                ],
             )
 
-    def _note_mute(self, delivery: Delivery, until: datetime) -> None:
+    def _note_unanswered_mute(self, delivery: Delivery, until: datetime) -> None:
         with self.database.writing() as db:
-            outbox.note_mute(db, delivery, until)
+            outbox.note_unanswered_mute(db, delivery, until)
+
+    def _note_mute(self, delivery: Delivery, until: datetime | None) -> None:
+        post = delivery.post
+        with self.database.writing() as db:
+            # Whoever orders the author's mutes takes the same rows, in another order.
+            strikes.lock_authors(db, [(post.community, str(post.author))])
+            outbox.note_mute(db, delivery, until, datetime.now(UTC))
 
     def _settle(self, delivery: Delivery) -> None:
         with self.database.writing() as db:

@@ -92,7 +92,7 @@ def _repeat(db: sa.Connection, removals: sa.ColumnElement[bool], now: datetime) 
 def mutes_in_force(db: sa.Connection, of: StoredRevision, now: datetime) -> list[Delivery]:
     """On the post's author, in its community."""
     theirs = _ROWS.where(revisions.c.author == of.author, revisions.c.community == of.community)
-    return _found(db, theirs.where(deliveries.c.muted_until > now))
+    return _found(db, theirs.where(_may_be_in_force(now)))
 
 
 def next_due(
@@ -119,17 +119,34 @@ def lease(db: sa.Connection, delivery: Delivery, until: datetime) -> None:
     db.execute(_own(delivery).values(leased_until=until, attempts=delivery.attempts + 1))
 
 
-def note_mute(db: sa.Connection, delivery: Delivery, until: datetime) -> None:
-    db.execute(_own(delivery).values(muted_until=until))
+def note_unanswered_mute(db: sa.Connection, delivery: Delivery, until: datetime) -> None:
+    db.execute(_own(delivery).values(perhaps_muted_until=until))
+
+
+def note_mute(db: sa.Connection, delivery: Delivery, until: datetime | None, now: datetime) -> None:
+    """An author has one mute, so it also answers for their other deliveries that can run again.
+
+    Or one of those would take it for undelivered, and bring it back after an admin has lifted it.
+    """
+    post = delivery.post
+    theirs = sa.exists().where(
+        revisions.c.id == deliveries.c.revision_id,
+        revisions.c.author == post.author,
+        revisions.c.community == post.community,
+    )
+    unsettled = deliveries.c.status.in_([DeliveryStatus.PENDING, DeliveryStatus.FAILED])
+    mutes = deliveries.update().filter_by(connection=delivery.connection, task=Task.MUTE)
+    mutes = mutes.where(unsettled | _may_be_in_force(now), theirs)
+    db.execute(mutes.values(muted_until=until, perhaps_muted_until=None))
 
 
 def settle(db: sa.Connection, delivery: Delivery) -> None:
     """One that was ordered anew in the meantime stays pending. Putting one off is no attempt."""
     is_put_off = delivery.status is DeliveryStatus.PENDING and delivery.error is None
     attempts = {"attempts": delivery.attempts} if is_put_off else {}
-    # An attempt that will be repeated may have set the mute that it noted.
-    is_open = delivery.status is DeliveryStatus.PENDING and not is_put_off
-    mute = {} if is_open else {"muted_until": delivery.muted_until}
+    # The mute that a refused attempt noted was not set.
+    is_refused = delivery.status is DeliveryStatus.FAILED
+    mute = {"perhaps_muted_until": delivery.perhaps_muted_until} if is_refused else {}
     db.execute(_own(delivery).values(leased_until=None, error=delivery.error, **mute))
     db.execute(
         _own(delivery)
@@ -164,6 +181,10 @@ def retry_failed(db: sa.Connection, communities: Communities, now: datetime) -> 
     db.execute(failed.values(status=DeliveryStatus.PENDING, attempts=0, due_at=now))
 
 
+def _may_be_in_force(now: datetime) -> sa.ColumnElement[bool]:
+    return (deliveries.c.muted_until > now) | (deliveries.c.perhaps_muted_until > now)
+
+
 def _own(delivery: Delivery) -> sa.Update:
     return deliveries.update().where(deliveries.c.id == delivery.id)
 
@@ -180,6 +201,7 @@ def _found(db: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> list[Delive
             attempts=row.attempts,
             interrupted=row.leased_until is not None,
             muted_until=row.muted_until,
+            perhaps_muted_until=row.perhaps_muted_until,
             ordered_at=row.ordered_at,
             due_at=row.due_at,
             error=row.error,
