@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field, HttpUrl, SecretStr
 
 from moderation.domain.chat_text import one_text
+from moderation.domain.deliveries import LiftsMutesToChangeThem
 from moderation.domain.platforms import (
     Ability,
     Adapter,
@@ -23,7 +24,15 @@ from moderation.domain.platforms import (
 
 from .calls import Calls
 from .events import Lookup, read_each
-from .reading.discourse import is_from, mentions_in, pictures_in, quotes_a_post, quotes_in, text_of
+from .reading.discourse import (
+    Quote,
+    is_from,
+    mentions_in,
+    pictures_in,
+    quotes_a_post,
+    quotes_in,
+    text_of,
+)
 from .signatures import require_signature
 
 _EVENTS = ("post_created", "post_edited")
@@ -40,7 +49,7 @@ class DiscourseOptions(Options, frozen=True):
     private_messages: bool = False
 
 
-class Discourse(Adapter[DiscourseOptions]):
+class Discourse(Adapter[DiscourseOptions], LiftsMutesToChangeThem):
     options_type = DiscourseOptions
     abilities = frozenset({Ability.REMOVE, Ability.RESTORE, Ability.MUTE})
 
@@ -145,12 +154,17 @@ class Discourse(Adapter[DiscourseOptions]):
     async def _unquoted(self, raw: str) -> str:
         """Without what it truly quotes from another post."""
         quotes = list(islice(quotes_in(raw), _QUOTES_CHECKED))
-        paths = [f"posts/by_number/{each.topic}/{each.post}" for each in quotes]
-        sources = await asyncio.gather(*map(self._found, paths))
+        sources = await asyncio.gather(*map(self._source, quotes))
         for quote, source in zip(quotes, sources, strict=True):
             if is_from(quote, source):
                 raw = raw.replace(quote.whole, "")
         return raw
+
+    async def _source(self, quote: Quote) -> dict[str, Any]:
+        """Empty for a personal message, which its author could write only in order to quote it."""
+        paths = f"t/{quote.topic}", f"posts/by_number/{quote.topic}/{quote.post}"
+        topic, post = await asyncio.gather(*map(self._found, paths))
+        return post if topic.get("archetype") == "regular" else {}
 
     async def _post(self, references: Sequence[Reference]) -> Any:
         """Empty if it is gone. Discourse answers a wrong key with 403."""

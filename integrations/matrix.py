@@ -30,7 +30,7 @@ from moderation.domain.platforms import (
 
 from .calls import Calls, bearer
 from .events import Lookup, read_each
-from .reading.matrix import latest_of, original_of, read, redacted_by
+from .reading.matrix import latest_of, mentioned_in, original_of, read, redacted_by
 from .signatures import require_secret
 
 _CHECK_SECONDS = 2  # the sender waits meanwhile
@@ -192,8 +192,11 @@ class Matrix(Adapter[MatrixOptions]):
 
     async def _read(self, event: dict[str, Any]) -> Message | None:
         room, sender = event["room_id"], event["sender"]
-        message = None if sender == self.options.user or room == self.link.notify else read(event)
-        if message is None:
+        if sender == self.options.user or room == self.link.notify:
+            return None
+        users = mentioned_in(event)
+        names = await asyncio.gather(*(self._names((room, user)) for user in users))
+        if (message := read(event, dict(zip(users, names, strict=True)))) is None:
             return None
         power, name = await asyncio.gather(self._power(room), self._names((room, sender)))
         return replace(message, author_name=name, by_admin=power.moderates(sender))

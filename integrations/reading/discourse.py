@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import regex
+
 from moderation.domain.attachments import Attachment
 
 from .markup import html_text
@@ -21,6 +23,7 @@ _LAYOUT = re.compile(r"\|(?:[0-9][0-9x%, ]*+|attachment|audio|video|thumbnail)")
 _PICTURE = re.compile(r"!\[([^\[\]]*+)\]\(([^()]*+)\)|<img\s([^<>]*+)>", re.IGNORECASE)
 _TAGS = "a|b|i|u|s|em|strong|small|big|sub|sup|ins|del|mark|kbd|span|div|p|br|img|code|pre"
 _NO_TAG = re.compile(rf"<(?!/?(?:{_TAGS})[\s/>]|!--)", re.IGNORECASE)
+_WORD = regex.compile(r"[\p{Han}\p{So}]|[^\W_\p{Han}]++")  # an emoji can be an insult too
 _MENTION = re.compile(r"(?<!\w)@(\w[\w.-]*+)")
 
 
@@ -45,7 +48,7 @@ def is_from(quote: Quote, source: dict[str, Any]) -> bool:
     # A post can name itself, and a hidden one must not come back as a quote.
     if not original or quote.whole in original or source.get("hidden"):
         return False
-    return _letters(quote.name) in _letters(names) and _letters(quote.words) in _letters(original)
+    return _words(quote.name) in _words(names) and _words(quote.words) in _words(original)
 
 
 def quotes_a_post(raw: str) -> bool:
@@ -89,5 +92,6 @@ def _without_codes(raw: str) -> str:
     return _CODE.sub(shown, raw)
 
 
-def _letters(raw: str) -> str:
-    return "".join(filter(str.isalnum, text_of(raw)))
+def _words(raw: str) -> str:
+    """Each between spaces, or "was hit" would confirm a quote of "shit"."""
+    return " ".join(["", *_WORD.findall(text_of(raw)), ""])

@@ -1,7 +1,10 @@
 """A Matrix event's text and pictures. Its content is whatever its sender chose to put there."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
+from urllib.parse import unquote
 
 from moderation.domain.attachments import Attachment
 from moderation.domain.chat_text import one_text, texts_in, unescape
@@ -16,6 +19,8 @@ _WRITTEN = {
 }
 _PLAIN = {"body", "filename", "m.text", "org.matrix.msc1767.text", "name", "topic"}
 _QUOTED = re.compile(r"\A(?:> .*+\n)++\n")
+_PILL = re.compile(r'<a href="https://matrix\.to/#/((?:@|%40)[^"<>?/]++)">([^<>]++)</a>')
+_PILLS_CHECKED = 5
 _LONGEST_ID = 255
 _MEDIA = r"mxc://([\w\[][\w.:\[\]-]{0,260}+)/([\w-]{1,255}+)"
 _FILE, _INLINE = (
@@ -24,7 +29,8 @@ _FILE, _INLINE = (
 )
 
 
-def read(event: dict[str, Any]) -> Message | None:
+def read(event: dict[str, Any], names: Mapping[str, str | None] = {}) -> Message | None:
+    """`names` has the display names of those whom it mentions."""
     if event["type"] not in _WRITTEN:
         return None
     content = _table(event, "content")
@@ -38,7 +44,7 @@ def read(event: dict[str, Any]) -> Message | None:
         if not any(map(str.isalpha, text)):
             return None
     else:
-        text = _text(content, is_edit=bool(edited))
+        text = _text(content, names, is_edit=bool(edited))
     pinged = _table(content, "m.mentions").get("user_ids")
     return Message(
         text=text,
@@ -53,6 +59,15 @@ def read(event: dict[str, Any]) -> Message | None:
         stamp=max(event["origin_server_ts"], 1) if edited else 0,
         reference={"room": event["room_id"], "event": event["event_id"]},
     )
+
+
+def mentioned_in(event: dict[str, Any]) -> list[str]:
+    """The first few members whose names it shows, apart from its sender."""
+    content = _table(event, "content")
+    marked = (each.get("formatted_body") for each in (_table(content, "m.new_content"), content))
+    pills = (pill for each in marked if isinstance(each, str) for pill in _PILL.finditer(each))
+    users = dict.fromkeys(unquote(pill[1]) for pill in pills)
+    return [user for user in users if user != event["sender"]][:_PILLS_CHECKED]
 
 
 def original_of(event: dict[str, Any]) -> str | None:
@@ -71,9 +86,11 @@ def latest_of(original: dict[str, Any]) -> dict[str, Any]:
     return original | edit if "content" in edit else original
 
 
-def _text(content: dict[str, Any], *, is_edit: bool) -> str:
+def _text(content: dict[str, Any], names: Mapping[str, str | None], *, is_edit: bool) -> str:
     # An edit holds its text twice, and clients differ in which they show.
-    shown = [content.get("m.new_content"), content]
+    shown = [_without_pills(each, names) for each in (content.get("m.new_content"), content)]
+    # The fallback holds `m.new_content` too, which would bring its pills back.
+    shown[1].pop("m.new_content", None)
     plain, marked = texts_in(shown, _PLAIN), texts_in(shown, {"formatted_body"})
     texts = [*plain, *map(html_text, marked)]
     return one_text(text.removeprefix("* ") if is_edit else text for text in texts)
@@ -114,6 +131,28 @@ def _without_quote(content: dict[str, Any]) -> dict[str, Any]:
             own[key] = _QUOTED.sub("", plain)
     if isinstance(marked := own.get("formatted_body"), str) and marked.startswith("<mx-reply>"):
         own["formatted_body"] = marked.split("</mx-reply>", 1)[-1]
+    return own
+
+
+def _without_pills(content: Any, names: Mapping[str, str | None]) -> Any:
+    """A client writes a mention as the member's name. Any other words in one are the sender's."""
+    if not isinstance(content, dict):
+        return content
+    own = dict(content)
+
+    def shown(pill: re.Match[str]) -> str:
+        if (name := unescape(pill[2])) != names.get(unquote(pill[1])):
+            return pill[0]
+        found[name] += 1
+        return ""
+
+    if isinstance(marked := own.get("formatted_body"), str):
+        found = Counter[str]()
+        own["formatted_body"] = _PILL.sub(shown, marked)
+        for name, count in found.items():
+            # A body that has the name more often may have it inside a word of the sender's.
+            if isinstance(body := own.get("body"), str) and body.count(name) == count:
+                own["body"] = body.replace(name, "")
     return own
 
 

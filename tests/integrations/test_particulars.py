@@ -337,6 +337,15 @@ def test_a_quote_that_cannot_be_confirmed_is_judged_and_counts_against_nobody(
 
 
 @on("discourse")
+def test_a_quote_of_a_personal_message_is_judged(platform, start, database):
+    platform.server.answers["/t/9.json"] = {"archetype": "private_message"}
+    platform.server.answers["/posts/by_number/9/1.json"] = {"raw": BAD, "username": "ann"}
+    with start() as client:
+        platform.send(client, platform.event(1, f'[quote="ann, post:1, topic:9"]{BAD}[/quote] hi'))
+        deliveries(database, "remove", "done")
+
+
+@on("discourse")
 @pytest.mark.parametrize(
     ("editor", "wiki", "exempt"),
     [

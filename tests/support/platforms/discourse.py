@@ -26,6 +26,7 @@ class Discourse:
             "/admin/users/7.json": self.user,
             "/session/current.json": {"current_user": {"admin": True}},
             "/admin/site_settings.json": {"site_settings": [retrying]},
+            "/t/4.json": {"archetype": "regular"},
             "/posts/by_number/4/1.json": {
                 "raw": "What **Bob** wrote, and more.",
                 "username": "bob",
@@ -91,6 +92,8 @@ class Discourse:
             ),
             ("![a picture|690x388](upload://abc.png)", "a picture"),
             (quote.format("What Bob wrote"), "stop it"),
+            (quote.format("hat Bob"), "bob\n\nhat Bob\n\nstop it", None),
+            (quote.format("Bob 🖕"), "bob\n\nBob 🖕\n\nstop it", None),
             ('[quote="bob"]of no post[/quote]', "bob\nof no post"),
             ("[I hate you] [U too](/t/4) [i]p[/i]e[s]t", "[I hate you] [U too](/t/4) pe[s]t"),
             ('[details="a title"]more[/details] [a|b](upload://c)', "a title\nmore a|b"),

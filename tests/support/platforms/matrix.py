@@ -20,6 +20,7 @@ class Matrix:
             "/m.room.power_levels": {"users": {BOT: 50}, "events": {"m.room.redaction": 75}},
             "/m.room.create": {"sender": "@bob:test", "content": {"room_version": "12"}},
             f"/m.room.member/{ANN}": {"displayname": "Ann"},
+            "/m.room.member/@eve:b": {"displayname": "Eve & co"},
         }
 
     def options(self, server):
@@ -50,7 +51,15 @@ class Matrix:
         quoting["formatted_body"] = "<mx-reply>Bob's</mx-reply>* new"
         edit = {"rel_type": "m.replace", "event_id": "$98"}
         both = edit | reply["m.relates_to"] | {"event_id": "$99"}
+        pill = '<a href="https://matrix.to/#/@eve:b">{}</a> stop it'.format
+        named = {"body": "Eve & co stop it", "formatted_body": pill("Eve &amp; co")}
         return [
+            (named, "stop it"),
+            (
+                named | {"m.new_content": named, "m.relates_to": edit | {"event_id": "$97"}},
+                "stop it",
+            ),
+            ({"body": "fool stop it", "formatted_body": pill("fool")}, "fool stop it"),
             ({"formatted_body": link}, "b.example pineapple [b.example](https://a.example)"),
             ({"body": "> <@bob:test> Bob's\n\nstop it", **reply}, "stop it"),
             (quoting | {"m.relates_to": edit}, "new"),
