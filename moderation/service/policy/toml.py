@@ -1,8 +1,10 @@
 """Put a policy's values into TOML text, and keep the text's comments."""
 
+import re
 import tomllib
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from contextlib import suppress
+from difflib import SequenceMatcher
 from typing import Any
 
 import tomli_w
@@ -12,6 +14,8 @@ from tomlkit.exceptions import TOMLKitError
 from moderation.domain.errors import ConfigError
 from moderation.domain.messages import Message
 from moderation.settings import parse_toml
+
+_HEADING = re.compile(r"^\[policy\].*\n", re.MULTILINE)
 
 
 def as_toml(values: Mapping[str, Any]) -> str:
@@ -24,13 +28,27 @@ def rewritten(text: str, values: Mapping[str, Any]) -> str:
     # Some mixtures of dotted keys and tables cannot be edited in place, so each try is read back.
     for write in (_edited, _appended):
         with suppress(TOMLKitError, ValueError, KeyError):
-            if _as_read(tomllib.loads(new := write(text, values))) == _as_read(wanted):
+            new = "".join(_with_comments(write(text, values), text))
+            if _as_read(tomllib.loads(new)) == _as_read(wanted):
                 return new
     raise ConfigError(Message("its [policy] cannot be rewritten"))
 
 
+def _with_comments(new: str, old: str) -> Iterator[str]:
+    """A table that tomlkit removes takes along the comments that head the next one."""
+    before, after = (f"{text.rstrip()}\n".splitlines(keepends=True) for text in (old, new))
+    kept = set(after)
+    for _, start, end, first, last in SequenceMatcher(None, before, after).get_opcodes():
+        yield from after[first:last]
+        yield from (each for each in before[start:end] if each[0] == "#" and each not in kept)
+
+
 def _edited(text: str, values: Mapping[str, Any]) -> str:
-    document = tomlkit.parse(text)
+    # Below the comments, a new key would fall into an example's table once its "#" is removed.
+    given = tomllib.loads(text).get("policy", {})
+    added = {key: v for key, v in values.items() if key not in given and not isinstance(v, dict)}
+    lines = tomli_w.dumps(added, indent=2)
+    document = tomlkit.parse(_HEADING.sub(lambda heading: heading[0] + lines, text))
     _merge(document.setdefault("policy", tomlkit.table()), values)
     return document.as_string()
 
@@ -52,10 +70,10 @@ def _merge(table: MutableMapping[str, Any], values: Mapping[str, Any]) -> None:
             wanted = set(_as_read(value))
             for place in reversed([at for at, each in enumerate(old) if str(each) not in wanted]):
                 del old[place]
-            if _as_read(old) == _as_read(value[: len(old)]):
-                old.extend(value[len(old) :])
-            else:
-                table[key] = value
+            for place, each in enumerate(value):
+                if place == len(old) or str(old[place]) != str(each):
+                    old.insert(place, each)
+            del old[len(value) :]
         elif table.get(key) != value:
             table[key] = value
 
