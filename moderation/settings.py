@@ -19,7 +19,7 @@ from moderation.domain.policy import Policy
 from moderation.domain.posts import MAX_BATCH_POSTS
 from moderation.domain.rules.lists import entries_in
 from moderation.domain.rules.own import LIST_FILES
-from moderation.domain.validation import describe_errors
+from moderation.domain.validation import Section, describe_errors
 
 Model = TypeVar("Model", bound=BaseModel)
 CONFIG_NAME = "moderation.toml"
@@ -27,7 +27,7 @@ _BROKER_SCHEMES = ("redis", "rediss", "amqp", "amqps")
 _TOML_PLACE = re.compile(r"(.*) \(at line (\d+), column (\d+)\)", re.DOTALL)
 
 
-class QueueSettings(BaseModel, frozen=True, extra="forbid"):
+class QueueSettings(Section, frozen=True):
     batch_size: int = Field(256, ge=1, le=1000)
     lease_seconds: float = Field(30, ge=0.1, le=3600)
     sweep_seconds: float = Field(5, ge=0.1, le=3600)
@@ -37,19 +37,19 @@ class QueueSettings(BaseModel, frozen=True, extra="forbid"):
     key_posts_a_minute: int = Field(600_000, ge=MAX_BATCH_POSTS)
 
 
-class ReviewSettings(BaseModel, frozen=True, extra="forbid"):
+class ReviewSettings(Section, frozen=True):
     claim_seconds: float = Field(600, ge=0.1, le=86_400)
     undo_seconds: float = Field(5, ge=0, le=3600)
     deadline_hours: float = Field(24, gt=0, le=8760)
 
 
-class SupportModel(BaseModel, frozen=True, extra="forbid"):
+class SupportModel(Section, frozen=True):
     model: str
     harmful: tuple[str, ...] = Field(min_length=1)  # its labels that count as a flag
     language: Literal["zh", "en"] | None = None
 
 
-class DetectorSettings(BaseModel, frozen=True, extra="forbid"):
+class DetectorSettings(Section, frozen=True):
     restorer: bool = True
     auxiliary: str | None = None  # a TextAttack recipe; by default, our own variants
     support: tuple[SupportModel, ...] = ()
@@ -57,8 +57,8 @@ class DetectorSettings(BaseModel, frozen=True, extra="forbid"):
 
 class Settings(
     BaseSettings,
+    Section,
     frozen=True,
-    extra="forbid",
     env_prefix="MODERATION_",
     env_nested_delimiter="__",
     env_ignore_empty=True,
@@ -143,9 +143,7 @@ def hidden_config(in_use: Path | None) -> Path | None:
 
 def load_settings() -> Settings:
     path = config_path()
-    if path is None:
-        return validated(Settings, {}, "a MODERATION_* variable")
-    return read_settings(path)
+    return read_settings(path) if path else validated(Settings, {}, "a MODERATION_* variable")
 
 
 def read_settings(path: Path) -> Settings:
@@ -188,7 +186,7 @@ def _unreadable(error: OSError) -> Message:
 def parse_toml(text: str, source: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ConfigError(about(source, _not_toml(str(error)))) from None
 
 
@@ -206,4 +204,5 @@ def validated(model: type[Model], values: Mapping[str, Any], source: object) -> 
     except ValidationError as error:
         raise ConfigError(about(source, describe_errors(error.errors(), model))) from None
     except SettingsError as error:
-        raise ConfigError(about(source, str(error))) from None
+        hint = 'in a variable, write a list or a table as JSON, such as ["a", "b"]'
+        raise ConfigError(about(source, f"{error}; {hint}")) from None

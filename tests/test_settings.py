@@ -51,6 +51,10 @@ def test_variables_win_over_the_file(monkeypatch):
         ("[policy.thresholds.hate]\nreview = 0.9\nblock = 0.6", r"hate: review .* at most block"),
         ("[policy.thresholds.spam]\nreveiw = 0.5", r"spam.reveiw: unknown key; .*review, block"),
         ("[policy.vote]\nword_ratio = 0", r"vote.word_ratio: .*greater than 0"),
+        ("retention_days = true", "retention_days: Input should be a valid number"),
+        ("[policy]\nsample = true", "policy.sample: Input should be a valid number"),
+        ("[policy.strikes]\nmute_at = true", "mute_at: Input should be a valid number"),
+        ("[policy]\nsampel = 1", "sampel: unknown key; allowed here: .*, communities$"),
         ("[vote]\nbudget = 3", r"vote: unknown key; allowed here: .*policy"),
         ("[policy", r"not valid TOML.*line 1|not valid TOML.*end of document"),
     ],
@@ -69,6 +73,14 @@ def test_a_refusal_does_not_show_a_password(monkeypatch, url, cause):
     with pytest.raises(ConfigError, match=f"broker_url: {cause}") as refusal:
         load_settings()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_list_in_a_variable_is_json(monkeypatch):
+    monkeypatch.setenv("MODERATION_POLICY__DENIED_PHRASES", '["a", "b"]')
+    assert load_settings().policy.denied_phrases == ("a", "b")
+    monkeypatch.setenv("MODERATION_POLICY__DENIED_PHRASES", "a,b")
+    with pytest.raises(ConfigError, match="write a list or a table as JSON"):
+        load_settings()
 
 
 def test_a_named_file_must_exist(monkeypatch):

@@ -1,5 +1,7 @@
 """What the operator wants done with the detector's scores."""
 
+# ruff: noqa: RUF012 - it cannot see that a `Section` is a model, which copies its defaults
+
 import hashlib
 import json
 import zlib
@@ -26,7 +28,7 @@ from moderation.domain.categories import Share, Threshold
 from moderation.domain.messages import Message, about
 from moderation.domain.rules.built_in import BUILT_IN, BuiltIn, BuiltIns
 from moderation.domain.rules.own import LIST_FILES, LISTS, Rule, RuleAction
-from moderation.domain.validation import describe_errors
+from moderation.domain.validation import Section, describe_errors
 from moderation.domain.verdicts import DENIED_PHRASE, NEAR_COPY
 
 BACKTEST_DAYS = 30
@@ -76,7 +78,7 @@ def _given(values: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return {key: value for key, value in values.items() if value is not None}
 
 
-class Override(BaseModel, frozen=True, extra="forbid"):
+class Override(Section, frozen=True):
     """What differs in a channel or a community. Its lists add to those above it."""
 
     allowed_phrases: tuple[Phrase, ...] = ()
@@ -182,14 +184,14 @@ def _rule(
         raise ValueError(about(key, describe_errors(error.errors(), model))) from None
 
 
-class DisguiseOdds(BaseModel, frozen=True, extra="forbid"):
+class DisguiseOdds(Section, frozen=True):
     """They are low, since an honest slip of the keyboard looks like a disguise."""
 
     en: float = Field(1.5, ge=1, le=1000)
     zh: float = Field(1.5, ge=1, le=1000)
 
 
-class VoteSettings(BaseModel, frozen=True, extra="forbid"):
+class VoteSettings(Section, frozen=True):
     enabled: bool = True
     doubt: Share = 0.45
     disguise_odds: DisguiseOdds = DisguiseOdds()
@@ -198,7 +200,7 @@ class VoteSettings(BaseModel, frozen=True, extra="forbid"):
     budget: int = Field(15, ge=1, le=1000)
 
 
-class Strikes(BaseModel, frozen=True, extra="forbid"):
+class Strikes(Section, frozen=True):
     expire_days: float = Field(30.0, gt=0, le=MOST_DAYS)
     mute_at: int = Field(3, ge=1)
     mute_minutes: tuple[Annotated[int, Field(ge=1, le=525_600)], ...] = (10, 60, 1440)

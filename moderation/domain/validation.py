@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidatorFunctionWrapHandler, field_validator
 
 from moderation.domain.messages import N_, Message, about, joined, message_of
 
@@ -36,6 +36,19 @@ _TEMPLATES = {
     "less_than": N_("Input should be less than %(lt)s"),
     "less_than_equal": N_("Input should be less than or equal to %(le)s"),
 }
+
+
+class Section(BaseModel, frozen=True, extra="forbid"):
+    """A table of the configuration."""
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _no_switch_for_a_number(cls, given: object, validate: ValidatorFunctionWrapHandler) -> Any:
+        # `retention_days = true` would otherwise count as 1, and erase each text after a day.
+        value = validate(given)
+        if isinstance(given, bool) and not isinstance(value, bool):
+            raise ValueError(Message(_NUMBER))
+        return value
 
 
 def describe_errors(
@@ -75,4 +88,4 @@ def _keys_at(model: Any, place: list[str]) -> list[str]:
         # A table such as `thresholds` is a dict or tuple whose values are all of one model.
         inner = [kind for kind in get_args(model) if kind is not ...]
         model = inner[-1] if inner else model.model_fields[key].annotation
-    return list(model.model_fields)
+    return [name for name, field in model.model_fields.items() if field.repr]
