@@ -133,11 +133,8 @@ def _report_pictures(seen: Iterable[tuple[str, Verdict]], as_json: bool, out: Pa
 
 def _bytes_of(path: Path) -> bytes:
     """One byte past the limit is enough to refuse a file by."""
-    try:
-        with path.open("rb") as picture:
-            return picture.read(MAX_PICTURE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    with path.open("rb") as picture:
+        return picture.read(MAX_PICTURE_BYTES + 1)
 
 
 def _columns(name: str, verdict: Verdict) -> dict[str, str | None]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from moderation.domain.errors import InputError, StoreError
+from moderation.new_file import new_file
 
 
 class Preset(StrEnum):
@@ -45,11 +46,9 @@ def init(
             typer.echo("The preset replaces the console's policy, which stays in its history.")
         else:
             text = rewritten(text, saved)
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with new_file(path) as draft:
+        draft.write_text(text, "utf-8")
     typer.echo(f"Wrote {path}")
     if (in_use := config_path()) is None or in_use.resolve() != path.resolve():
         typer.echo(f"To use it from here, set MODERATION_CONFIG={path}")

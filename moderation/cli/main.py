@@ -1,9 +1,10 @@
 """The `moderation` command."""
 
 import io
+import signal
 import sys
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -60,8 +61,18 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A post may hold any character, and the terminal's encoding may lack it.
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Unlike Ctrl-C, these two would skip the clean-up and leave temporary files full of posts.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     try:
         app(prog_name="moderation")
     except ModerationError as error:
-        typer.secho(f"error: {error}", fg="red", err=True)
-        sys.exit(2)
+        _fail(error)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+
+
+def _fail(cause: object) -> NoReturn:
+    typer.secho(f"error: {cause}", fg="red", err=True)
+    sys.exit(2)

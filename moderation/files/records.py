@@ -84,23 +84,39 @@ def _records(path: Path, suffix: str, layout: Layout) -> Iterator[Record]:
     if path.is_dir():
         files = {file.relative_to(path): partial(file.open, "rb") for file in path.rglob("*.json")}
         yield from _exports(files, path.resolve().name, layout)
-    elif suffix == ".zip":
-        with zipfile.ZipFile(path, metadata_encoding="utf-8") as archive:
-            members = {Path(name): partial(archive.open, name) for name in archive.namelist()}
-            yield from _exports(members, "", layout)
-    elif suffix == ".xlsx":
-        yield from _table(tables.sheet_rows(path, layout.text_column), layout, is_sheet=True)
-    else:
-        with _open(path, layout.encoding) as stream:
-            yield from _text(stream, suffix, _slack_channel(path.absolute()), layout)
+        return
+    with _open(path) as content:
+        if suffix == ".zip":
+            yield from _zipped(content, layout)
+        elif suffix == ".xlsx":
+            rows = tables.sheet_rows(content.read(), layout.text_column)
+            yield from _table(rows, layout, is_sheet=True)
+        else:
+            with io.TextIOWrapper(content, layout.encoding, newline="") as stream:
+                yield from _text(stream, suffix, _slack_channel(path.absolute()), layout)
 
 
-def _open(path: Path, encoding: str) -> TextIO:
+def _open(path: Path) -> Any:
     if path == STANDARD_INPUT:
-        return open(sys.stdin.fileno(), encoding=encoding, newline="", closefd=False)
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding=encoding, newline="")
-    return path.open(encoding=encoding, newline="")
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _zipped(content: IO[bytes], layout: Layout) -> Iterator[Record]:
+    seekable = content if content.seekable() else io.BytesIO(content.read())
+    try:
+        with zipfile.ZipFile(seekable, metadata_encoding="utf-8") as archive:
+            # Windows PowerShell parts the folders with backslashes.
+            members = {
+                Path(name.replace("\\", "/")): partial(archive.open, name)
+                for name in archive.namelist()
+            }
+            yield from _exports(members, "", layout)
+    except (RuntimeError, UnicodeError):
+        raise InputError(
+            "it has a password, an unusual compression, or names or texts that are not UTF-8: "
+            "unpack it, and name the folder"
+        ) from None
 
 
 def _exports(

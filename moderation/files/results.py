@@ -4,7 +4,9 @@ import csv
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TextIO
 
 from pydantic import TypeAdapter
@@ -29,7 +31,7 @@ def write_rows(path: Path, rows: Sequence[Row]) -> None:
     """As `read_rows` reads them."""
     with _opened(path) as (stream, as_csv):
         if not as_csv:
-            stream.writelines(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows)
+            stream.writelines(row.as_json() + "\n" for row in rows)
             return
         shipped, writer = shipped_categories(), csv.writer(stream)
         others = sorted({name for row in rows for name in row.labels if name not in shipped})
@@ -64,17 +66,17 @@ def _as_json(stream: TextIO, results: Results) -> None:
 
 
 def _as_csv(stream: TextIO, results: Results) -> None:
-    writer, names = csv.writer(stream), list[str]()
-    for record, verdict in results:
-        own = {"action": verdict.action, "score": verdict.score, **verdict.scores}
-        own |= {"adversarial": verdict.adversarial, "restored": verdict.restored}
-        row = _beside(record, {f"verdict.{name}": value for name, value in own.items()})
-        if not names:
-            names = list(row)
-            writer.writerow(map(escape_formula, names))
-        if added := row.keys() - names:
-            raise InputError(f"the first row has no {min(added)!r}: write these rows as .jsonl")
-        writer.writerow(_cell(row.get(name)) for name in names)
+    """The rows wait for the header, since in JSON the last of them may bring a new column."""
+    header: dict[str, str] = {}
+    with TemporaryFile("w+", encoding="ascii", dir=Path(stream.name).parent) as waiting:
+        for record, verdict in results:
+            own = {"action": verdict.action, "score": verdict.score, **verdict.scores}
+            own |= {"adversarial": verdict.adversarial, "restored": verdict.restored}
+            row = _beside(record, {f"verdict.{name}": value for name, value in own.items()})
+            header |= {name: escape_formula(name) for name in row if name not in header}
+            waiting.write(json.dumps({name: _cell(value) for name, value in row.items()}) + "\n")
+        waiting.seek(0)
+        csv.DictWriter(stream, header).writerows(chain([header], map(json.loads, waiting)))
 
 
 def _beside(record: Mapping[str, Any], added: dict[str, Any]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from moderation.domain.errors import InputError
 from moderation.domain.posts import MAX_POST_CHARACTERS, storable
 from moderation.domain.validation import describe_errors
 from moderation.files.records import Layout, Record, read_records
-from moderation.files.tables import plain
+from moderation.files.tables import no_column, plain
 
 LABEL_PREFIX = "labels."
 _ALSO = {"是": "1", "否": "0"}
@@ -43,6 +43,9 @@ class Row(BaseModel, frozen=True, coerce_numbers_to_str=True):
     labels: dict[CategoryName, _Label] = {}
     original: str | None = None
 
+    def as_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
+
 
 def read_rows(
     path: Path, layout: Layout | None = None, categories: Iterable[str] = ()
@@ -60,7 +63,7 @@ def read_rows(
         yield _row(
             path,
             record,
-            text=_text(record, layout),
+            layout,
             harmful=given.get(plain(layout.label_column)),
             labels=_given(nested) | columns if isinstance(nested, dict) else nested,
             original=_storable(given.get("original")),
@@ -70,7 +73,7 @@ def read_rows(
 def read_posts(path: Path, layout: Layout) -> Iterator[tuple[str, Record]]:
     """Each text with its whole record. Labels are not read, so no column can be a wrong one."""
     for record in read_records(path, layout):
-        yield _row(path, record, text=_text(record, layout)).text, record
+        yield _row(path, record, layout).text, record
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -78,25 +81,24 @@ def _given(values: Mapping[str, Any]) -> dict[str, Any]:
     return {plain(key): v for key, v in values.items() if v is not None and str(v).strip()}
 
 
-def _text(record: Record, layout: Layout) -> Any:
-    wanted = "text" if record.from_chat else plain(layout.text_column)
-    return next((_storable(v) for key, v in record.values.items() if plain(key) == wanted), None)
-
-
 def _storable(value: Any) -> Any:
     return storable(value) if isinstance(value, str) else value
 
 
-def _row(path: Path, record: Record, **fields: Any) -> Row:
+def _row(path: Path, record: Record, layout: Layout, **fields: Any) -> Row:
+    wanted = "text" if record.from_chat else plain(layout.text_column)
+    if not (texts := [value for key, value in record.values.items() if plain(key) == wanted]):
+        raise InputError(f"{path}: {record.place}: {no_column(layout.text_column)}")
     try:
-        return Row(**{name: value for name, value in fields.items() if value is not None})
+        # A null is what a table's empty cell becomes in JSON.
+        return Row(text="" if texts[0] is None else _storable(texts[0]), **fields)
     except ValidationError as error:
         raise InputError(f"{path}: {record.place}: {describe_errors(error.errors())}") from None
 
 
 def append_rows(path: Path, rows: Iterable[Row]) -> None:
-    try:
-        with path.open("a", encoding="utf-8") as stream:
-            stream.writelines(row.model_dump_json(exclude_defaults=True) + "\n" for row in rows)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    with path.open("ab+") as stream:
+        # An editor may have left the last line open.
+        stream.seek(max(stream.tell() - 1, 0))
+        stream.write(b"" if stream.read() in (b"", b"\n") else b"\n")
+        stream.writelines(f"{row.as_json()}\n".encode() for row in rows)

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain, islice, zip_longest
-from pathlib import Path
 from typing import Any
 
 from moderation.domain.errors import InputError
@@ -20,6 +19,10 @@ Rows = Iterator[tuple[int, list[str]]]  # each with its line
 
 def plain(name: str) -> str:
     return name.strip().lower()
+
+
+def no_column(text_column: str) -> str:
+    return f"no column is named {text_column!r}: name the posts' column with --text-column"
 
 
 def by_column(
@@ -56,15 +59,14 @@ def separated_rows(lines: Iterator[str], separators: str, text_column: str) -> R
     yield from _quoted_rows(chain(top[titles:], lines), top[titles], separator, titles + 1)
 
 
-def sheet_rows(path: Path, text_column: str) -> Rows:
+def sheet_rows(content: bytes, text_column: str) -> Rows:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
-    content = io.BytesIO(path.read_bytes())
     try:
         # It warns of styles and extensions, which hold no rows.
         with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     except (TypeError, ValueError):
         raise InputError(
             "its styles or settings cannot be read: save it again, or as .csv"
@@ -90,7 +92,7 @@ def sheet_rows(path: Path, text_column: str) -> Rows:
 def _header(rows: Rows, text_column: str) -> list[str]:
     """Only a title may stand above it. A row as wide as itself would make it one of the posts."""
     above: dict[int, int] = {}
-    missing = f"no column is named {text_column!r}: name the posts' column with --text-column"
+    missing = no_column(text_column)
     for number, cells in islice(rows, _TITLE_LINES):
         width = _width(cells)
         if _names(cells, text_column):

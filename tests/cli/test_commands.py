@@ -1,6 +1,9 @@
 import gzip
 import json
 import re
+import signal
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -51,7 +54,7 @@ def test_check_reads_files_as_people_save_them(run, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.jsonl", b'{"text": "hi"}\n{"body": "hi"}', "line 2: text: Field required"),
+        ("a.jsonl", b'{"text": "hi"}\n{"body": "hi"}', "line 2: no column is named 'text'"),
         ("a.jsonl", b'{"text": "hi", "harmful": "maybe"}', "line 1: harmful: "),
         ("a.jsonl", b'{"text": "hi", "labels": {"so rude": 1}}', "labels.so rude: "),
         ("a.jsonl", b"hello", "line 1: each line should be one JSON object"),
@@ -65,6 +68,27 @@ def test_check_reads_files_as_people_save_them(run, name, content):
 def test_a_bad_file_is_refused_with_its_cause(run, name, content, cause):
     Path(name).write_bytes(content)
     assert re.search(cause, run("evaluate", name, status=2))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGHUP])
+def test_a_command_that_is_stopped_leaves_no_posts_behind(tmp_path, monkeypatch, stop):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    sent = {"type": "message", "ts": "1714564800.000100", "text": HARMLESS, "pad": "x" * 3000}
+    with subprocess.Popen(
+        [sys.executable, "-m", "moderation", "check", "--file=-", "--format=json", "--out=a.csv"],
+        stdin=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # under nohup too
+    ) as command:
+        command.stdin.write("[\n" + f"{json.dumps(sent)},\n" * 1000)  # it waits until it is read
+        command.stdin.flush()
+        assert len(list(tmp_path.glob("*/draft")) + list(tmp_path.glob("*/history.db"))) == 2
+        command.send_signal(stop)
+    assert (command.returncode, list(tmp_path.glob("tmp*"))) == (130, [])
+
+
+def test_a_path_that_the_system_refuses_is_named(run):
+    assert run("init", "a" * 300, status=2).endswith("aaa: File name too long\n")
 
 
 def test_evaluate_reports_auc_caught_and_wrongly_flagged(run):

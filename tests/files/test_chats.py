@@ -100,6 +100,17 @@ def test_slacks_export_as_a_zip_a_folder_or_one_day():
         messages("export")
 
 
+def test_a_zip_from_windows_is_read_and_a_locked_one_is_refused():
+    with zipfile.ZipFile("export.zip", "w") as archive:
+        archive.writestr("lobby\\2024-05-01.json", json.dumps([slack("hi")]))
+    assert messages("export.zip") == [("lobby", "U7", "hi")]
+    with zipfile.ZipFile("locked.zip", "w") as archive:
+        archive.writestr("result.json", "[]")
+        archive.getinfo("result.json").flag_bits |= 1
+    with pytest.raises(InputError, match=r"password.*unpack it"):
+        messages("locked.zip")
+
+
 def test_a_document_is_read_only_as_far_as_its_items_are_wanted():
     def endless():
         yield '{"name": "Lobby", "messages": ['

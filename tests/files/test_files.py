@@ -10,7 +10,7 @@ import pytest
 from moderation.domain.errors import InputError
 from moderation.files.records import Layout
 from moderation.files.results import write_results
-from moderation.files.rows import Row, read_posts, read_rows
+from moderation.files.rows import Row, append_rows, read_posts, read_rows
 from moderation.new_file import new_file
 
 ROWS = [
@@ -97,7 +97,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_posts():
         ("a.txt", "hi\nthere".encode("utf-16-le"), "not UTF-8"),
         ("a.json", '[{"text": "hi"}, {"text": "secret', "cut short, after 1 items$"),
         ("a.json", '{\n"posts": []}', "no list of posts"),
-        ("a.json", '[{"text": "hi"}, {"body": "hi"}]', "item 2: text: Field required"),
+        ("a.json", '[{"text": "hi"}, {"body": "hi"}]', "item 2: no column is named 'text'"),
         ("a.json", "[" * 5000, "nested more than"),
         ("a.jsonl", '{"text": true}', "line 1: text: Input should be a valid string"),
     ],
@@ -123,9 +123,10 @@ def test_a_mistyped_format_is_refused():
         ("a.jsonl", '{"text": 666}', ["666"]),
         ("a.json", '["hi", 666, "half \\ud83d"]', ["hi", "666", "half \ufffd"]),
         ("a.json", '[{"type": "comment", "ts": 1, "user": "a", "text": "hi"}]', ["hi"]),
+        ("a.json", '[{"text": null}, {"text": "hi"}]', ["", "hi"]),
         ("a.txt", "[doge] hi\n{not json}", ["[doge] hi", "{not json}"]),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_every_text_is_read_as_it_was_written(name, content, texts):
     assert [row.text for row in read(name, content)] == texts
@@ -148,6 +149,21 @@ def test_results_stand_beside_the_inputs_columns(moderator):
     assert (line["Text"], line["verdict"]["action"]) == ("=1+1", "allow")
     with pytest.raises(InputError, match="exists"):
         write_results(Path("in.csv"), results)
+
+
+def test_a_table_of_results_has_the_columns_that_only_later_rows_bring(moderator):
+    records = [{"text": "a"}, {"text": "b\r\n", "=note": "你"}]
+    write_results(Path("out.csv"), zip(records, moderator.check(["a", "b"]), strict=True))
+    rows = csv.DictReader(Path("out.csv").read_bytes().decode("utf-8-sig").splitlines(True))
+    assert [(row["text"], row["'=note"]) for row in rows] == [("a", ""), ("b\r\n", "你")]
+
+
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_appended_rows_start_on_a_line_of_their_own(ending):
+    path = Path("a.jsonl")
+    path.write_text(ROWS[0].as_json() + ending)
+    append_rows(path, ROWS[1:])
+    assert path.read_text("utf-8").splitlines() == [row.as_json() for row in ROWS]
 
 
 def test_a_file_that_appears_meanwhile_is_not_overwritten():

@@ -31,7 +31,7 @@ def export(
         typer.echo(f"Wrote {len(decisions):,} decisions to {out}")
         return
     for row in rows:
-        typer.echo(row.model_dump_json(exclude_defaults=True).encode())
+        typer.echo(row.as_json().encode())
 
 
 def stored_rows(communities: list[str] | None) -> Iterator["Row"]:
