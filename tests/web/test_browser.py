@@ -45,6 +45,13 @@ def decision(api, sent):
     return api.get(f"/v1/posts/{sent['id']}").json()["decision"]
 
 
+def switch_to(page, language):
+    page.locator(".menu summary").click()
+    page.locator("[name=language]").select_option(language)
+    with page.expect_navigation():
+        page.locator("#preferences button").click()
+
+
 def assert_intact(page):
     assert page.locator("main img, main script").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -223,16 +230,9 @@ def test_two_moderators_at_once(browser, page, api):
 
 def test_nothing_typed_or_ticked_is_lost_to_a_key_a_language_or_a_sign_in(page, api):
     wave = [post(api, f"{INSULT}, {INSULT}, {name}", author=name) for name in ("ann", "bob", "cyd")]
-
-    def switch_to(language):
-        page.locator(".menu summary").click()
-        page.locator("[name=language]").select_option(language)
-        with page.expect_navigation():
-            page.locator("#preferences button").click()
-
     visit(page, "Policy")
     page.locator("textarea[name=text]").fill("# half a thought")
-    switch_to("zh")
+    switch_to(page, "zh")
     expect(page.locator("h1")).to_have_text("策略")
     expect(page.locator("textarea[name=text]")).to_have_value("# half a thought")
 
@@ -242,7 +242,7 @@ def test_nothing_typed_or_ticked_is_lost_to_a_key_a_language_or_a_sign_in(page, 
     page.keyboard.press("Enter")
     page.keyboard.press("2")
     page.locator("textarea").fill(HOSTILE)
-    switch_to("en")
+    switch_to(page, "en")
     expect(page.locator("textarea")).to_have_value(HOSTILE)
 
     with page.context.new_page() as tab:
@@ -252,7 +252,7 @@ def test_nothing_typed_or_ticked_is_lost_to_a_key_a_language_or_a_sign_in(page, 
     press(page, "r")
     expect(page.get_by_role("alert")).to_contain_text("out of date")
     click(page, "Send it again")
-    switch_to("en")
+    switch_to(page, "en")
     enter(page, HTML, PASSWORD)
     click(page, "Send it now")
     made = [decision(api, each) for each in wave]
@@ -266,3 +266,47 @@ def test_nothing_typed_or_ticked_is_lost_to_a_key_a_language_or_a_sign_in(page, 
         page.keyboard.press("b")
     visit(page, "Posts")
     expect(page.locator(".excerpt").first).to_have_css("filter", re.compile("blur"))
+
+
+def test_going_back_keeps_each_tick_on_its_own_post(page, api):
+    names = ("ann", "bob", "cyd", "dan")
+    wave = [post(api, f"{INSULT}, {INSULT},\n{name}", author=name) for name in names]
+    page.goto(f"{api.base_url}/console/cases/1")
+    assert page.locator(".post").first.inner_text().endswith(",\nann")
+    page.locator(".wave label", has_text="cyd").locator("input").uncheck()
+    page.keyboard.press("2")
+    page.locator("textarea").fill("two\nlines")
+    press(page, "Control+Enter")
+    assert page.locator(".written").inner_text() == "two\nlines"
+    page.locator("textarea").fill("unsaved")
+    click(page, "All their posts", "link")
+    api.post(f"/v1/posts/{wave[1]['id']}/report", json={"reason": "rude"}).raise_for_status()
+    page.go_back()
+    press(page, "r")
+    made = [decision(api, each) for each in wave]
+    removed = ("hate", "unsaved")
+    outcomes = [each and (each["category"], each["note"]) for each in made]
+    assert outcomes == [removed, None, None, removed]
+
+    visit(page, "Try a text")
+    page.locator("textarea").fill(INSULT)
+    press(page, "Control+Enter")
+    visit(page, "Posts")
+    page.go_back()
+    expect(page.locator("textarea")).to_have_value(INSULT)
+
+
+def test_switching_language_keeps_a_policy_drafts_place_and_base(page, api):
+    post(api, HARMLESS, community="games")
+    page.goto(f"{api.base_url}/console/policy?community=games")
+    page.locator("[name=denied_phrases]").fill("lunch")
+    click(page, "Try the form")
+    with page.context.new_page() as tab:
+        tab.goto(f"{api.base_url}/console/policy")
+        tab.locator("[name=denied_phrases]").fill("mango")
+        click(tab, "Save the form")
+    switch_to(page, "en")
+    expect(page.locator("#as-form h2")).to_have_text("games")
+    expect(page.locator("[name=denied_phrases]")).to_have_value("lunch")
+    click(page, "Save the TOML")
+    expect(page.get_by_role("alert")).to_contain_text("changed since you opened it")

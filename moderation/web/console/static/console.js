@@ -35,7 +35,10 @@ document.addEventListener("click", (event) => {
   if (event.target.closest("[data-pictures]")) switchPictures();
   if (event.target.closest("[data-back]")) history.back();
   const tick = event.target.closest("[data-tick]")?.dataset.tick;
-  if (tick) for (const box of wave) box.checked = tick === "all";
+  if (tick) {
+    for (const box of wave) box.checked = tick === "all";
+    keep();
+  }
   countTicks();
   const question = event.target.closest("[data-confirm]")?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
@@ -77,19 +80,32 @@ const fields = document.querySelectorAll(
 const isTicked = (field) => field.matches("[type=checkbox], [type=radio]");
 const placeOf = (field) => [...field.form.elements].filter(({ name }) => name === field.name).indexOf(field);
 const keyOf = (field) => [field.form.id, field.name, isTicked(field) ? field.value : placeOf(field)].join(" ");
-preferences.addEventListener("submit", () => {
-  const typed = [...fields].map((field) => [keyOf(field), isTicked(field) ? field.checked : field.value]);
-  const page = new URL(preferences.action).searchParams.get("back").split("?")[0];
-  sessionStorage.setItem("draft", JSON.stringify({ page, typed }));
-});
-const draft = JSON.parse(sessionStorage.getItem("draft"));
-sessionStorage.removeItem("draft");
-if (draft?.page === location.pathname) {
-  const typed = new Map(draft.typed);
+const filledIn = () => [...fields].map((field) => [keyOf(field), isTicked(field) ? field.checked : field.value]);
+function fillIn(kept) {
+  const typed = new Map(kept);
   for (const field of fields) {
     if (isTicked(field)) field.checked = typed.get(keyOf(field)) ?? false;
     else field.value = typed.get(keyOf(field)) ?? field.value;
   }
+}
+preferences.addEventListener("submit", () => {
+  const page = new URL(preferences.action).searchParams.get("back").split("?")[0];
+  sessionStorage.setItem("draft", JSON.stringify({ page, typed: filledIn() }));
+});
+const draft = JSON.parse(sessionStorage.getItem("draft"));
+sessionStorage.removeItem("draft");
+if (draft?.page === location.pathname) fillIn(draft.typed);
+
+// Going back to the answer to a form is an error, and a browser puts ticks back by their position,
+// which may hold another post by then. So these pages keep their fields in the history themselves.
+const ownForm = document.querySelector("main.case .decide, main.try form");
+const keep = () => history.replaceState(filledIn(), "", location.href);
+if (ownForm) {
+  ownForm.autocomplete = "off";
+  const [{ type }] = performance.getEntriesByType("navigation");
+  if (history.state && type !== "navigate") fillIn(history.state);
+  ownForm.addEventListener("input", keep);
+  keep();
 }
 countTicks();
 
