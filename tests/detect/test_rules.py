@@ -8,9 +8,11 @@ from moderation import Moderator
 from moderation.cli.config import Preset
 from moderation.detect.decide import decide
 from moderation.detect.rules.misspellings import is_misspelling
+from moderation.detect.rules.patterns import Patterns
 from moderation.domain.errors import ConfigError
 from moderation.domain.findings import Earlier, Recalled
 from moderation.domain.policy import Policy
+from moderation.domain.rules.lists import entries_in
 from moderation.settings import Settings, load_settings, parse_settings
 from tests.support.bundles import keyword_bundle
 
@@ -55,6 +57,11 @@ def under(moderator, **rules):
         ("/wts .{0,9}acc/", "WTS my acc", "wts"),
         (r"\bb[a4]d\b", "so b4d", "badge"),
         ("%coin%", "bitcoins", "corn"),
+        ("QQ群|加V|e-girl", "进qq群|请加v|an egirl", "加油|a girl"),
+        ("don't buy", "Don’t buy it", "don't bury"),
+        ("i’ll find you", "I'll find you", "will find you"),
+        ("+v", "私聊＋v", "私聊v"),
+        ("☠️", "you ☠", "you"),
     ],
 )
 def test_a_phrase_is_found_in_disguise_and_not_in_words_like_it(
@@ -111,6 +118,14 @@ def test_each_action_and_what_it_masks(keywords):
     assert [v.may_strike for v in verdicts if v.flagged] == [True, False, True]
 
 
+def test_a_rules_patterns_are_found_in_one_search_wherever_they_are_listed(keywords, monkeypatch):
+    searches, find = [], Patterns.find
+    monkeypatch.setattr(Patterns, "find", lambda *given: searches.append(1) or find(*given))
+    own = {"phrases": [rf"\btea{n}\w*" for n in range(50)], "patterns": ["lun+ch"]}
+    [verdict] = under(keywords, own=own).check(["tea7s or lunch"])
+    assert (verdict.masked, len(searches)) == ("***** or *****", 1)
+
+
 def test_many_matches_of_an_allowed_pattern_hide_nothing_else(keywords):
     ruled = under(keywords, emotes={"patterns": [":[a-z]+:"], "action": "allow"})
     assert ruled.check([":wave: " * 40 + "you idiot"])[0].flagged
@@ -128,6 +143,13 @@ def test_an_allowed_domain_is_no_link(keywords):
 )
 def test_a_domain_is_found_among_other_dots(keywords, text):
     assert under(keywords, own={"domains": ["evil.com"]}).check([text])[0].rules == ("own",)
+
+
+def test_a_listed_path_ends_where_a_name_does(keywords):
+    ours = {"domains": ["chat.example/ours"], "action": "allow"}
+    ruled = under(keywords, ours=ours, invites={"domains": ["chat.example"]})
+    ends = {"": False, "/rules": False, "?ref=1": False, ".": False, "-nitro": True, "_2": True}
+    assert {end: ruled.check([f"chat.example/ours{end}"])[0].flagged for end in ends} == ends
 
 
 def test_a_copy_of_a_removed_post_is_still_masked(keywords):
@@ -175,6 +197,7 @@ def test_a_community_adds_to_a_rule_or_switches_it_off(keywords):
     [
         ("own.patterns = ['(a)\\1']", r"rules.own: patterns.0: .*linear time"),
         ("own.phrases = ['ok', '(?<!x)y']", r"phrases.1: .*linear time"),
+        ("own.patterns = ['\\Cheats']", "invalid escape sequence"),
         ("own.patterns = ['x*']", "every post"),
         ("own.domains = ['two words']", "should be a domain"),
         ("own.action = 'block'", "give it phrases"),
@@ -199,6 +222,8 @@ def listed(key, name, content):
         ("a.txt", "\ufeff# a comment\r\n\r\n green tea \r\n奶茶\r\n"),
         ("a.txt", "green tea, 奶茶"),
         ("a.txt", '"green tea",\n"奶茶",\n'),
+        ("a.txt", "green tea\t1\n奶茶\t2\n"),
+        ("a.txt", "green tea,1,hot\n奶茶,2,cold\n"),
         ("a.csv", "Our list\nid;Word\n1;green tea\n2;奶茶\n"),
         ("a.csv", "Our list,,\nBy Ann,,\nMay,,\n,,\nNo,Word,Note\n1,green tea,\n2,奶茶,cold\n"),
         ("a.csv", "#,Word\n1,green tea\n2,奶茶\n"),
@@ -210,6 +235,10 @@ def listed(key, name, content):
 )
 def test_a_list_loads_as_people_save_it(name, content):
     assert listed("phrases", name, content) == ("green tea", "奶茶")
+
+
+def test_a_table_that_was_emptied_does_not_list_its_header():
+    assert entries_in("word,level\n", "a.csv", str) == entries_in("", "a.csv", str) == ()
 
 
 @pytest.mark.parametrize(
@@ -227,7 +256,7 @@ def test_a_list_that_could_be_misread_is_refused(name, content, cause):
 
 def test_other_filters_domains_are_understood_or_refused_with_their_line():
     lines = ["0.0.0.0 a.example", "||b.example^", "*.C.example", "https://www.d.example/x/"]
-    found = listed("domains", "a.txt", "\n".join(["! Title", *lines]))
+    found = listed("domains", "a.txt", "\n".join(["! Title", "#诈骗", "#e.example", *lines]))
     assert found == ("a.example", "b.example", "c.example", "d.example/x")
     with pytest.raises(ConfigError, match=r"a\.txt, line 3: should be a domain"):
         listed("domains", "a.txt", "a.example\n\n@@||b.example^$script")

@@ -20,6 +20,7 @@ _ADDRESS = re.compile(
 )
 _DOTS = re.compile(_DOT, re.IGNORECASE)
 _HINT = re.compile(r"[.。．点][a-zA-Z0-9\])À-ԯ]|[dD][oO][tT][ \])]| \. ")
+_GOES_ON = re.compile(r"[-_]*[a-z0-9]")  # /ours-nitro is another page than /ours
 _MOST_LABELS = 8
 
 
@@ -65,6 +66,6 @@ class Domains:
             if domain in self._hosts:
                 return True
             for listed in self._paths.get(domain, ()):
-                if path.startswith(listed) and not path[len(listed) :][:1].isalnum():
+                if path.startswith(listed) and not _GOES_ON.match(path, len(listed)):
                     return True
         return False

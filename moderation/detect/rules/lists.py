@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
 from moderation.detect.model import Model
@@ -15,13 +14,14 @@ from moderation.detect.rules.phrases import Phrases
 from moderation.domain.policy import ALLOWED, LocalPolicy
 from moderation.domain.rules.built_in import LOOKALIKE_LINK
 from moderation.domain.rules.entries import pattern_in
-from moderation.domain.rules.own import RuleAction
+from moderation.domain.rules.own import Rule, RuleAction
+from moderation.domain.verdicts import DENIED_PHRASE
 from moderation.text.words import is_han
 
 # A longer list is compiled by itself, so that all the places which inherit it share the result.
 _LONG = 1000
-_PHRASES: WeakValueDictionary[tuple[Model, tuple[str, ...]], Phrases] = WeakValueDictionary()
-_DOMAINS: WeakValueDictionary[tuple[str, ...], Domains] = WeakValueDictionary()
+_COMPILED: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
+_Compiled = TypeVar("_Compiled", Phrases, Domains)
 _MOST_GUARDED = 1000
 
 
@@ -35,26 +35,24 @@ class Hit(NamedTuple):
 
 class Lists:
     def __init__(self, local: LocalPolicy, model: Model) -> None:
-        listed = local.listed
+        listed, words = local.listed, (model.vocabulary, model.word_pairs)
         self._allowing = {name for name, rule in listed.items() if rule.action is RuleAction.ALLOW}
         self._rules_of: defaultdict[str, list[str]] = defaultdict(list)
         self._long: list[tuple[str, Phrases]] = []
         self._patterns: list[tuple[str, str, Patterns]] = []
         for name, rule in listed.items():
             if len(rule.phrases) > _LONG:
-                self._long.append((name, _phrases(rule.phrases, model)))
+                self._long.append((name, _shared(Phrases, rule.phrases, *words)))
             else:
                 for phrase in rule.phrases:
                     self._rules_of[phrase].append(name)
-            patterns = partial(Patterns, allowing=name in self._allowing)
-            self._patterns += [(name, "", patterns(rule.patterns))] if rule.patterns else []
             self._patterns += [
-                (name, phrase, patterns([pattern]))
-                for phrase in rule.phrases
-                if (pattern := pattern_in(phrase))
+                (name, entry, Patterns(patterns, allowing=name in self._allowing))
+                for entry, patterns in _searches(name, rule).items()
+                if patterns
             ]
-        self._short = _phrases(tuple(self._rules_of), model) if self._rules_of else None
-        self._domains = [(name, _domains(r.domains)) for name, r in listed.items() if r.domains]
+        self._short = _shared(Phrases, tuple(self._rules_of), *words) if self._rules_of else None
+        self._domains = [(n, _shared(Domains, r.domains)) for n, r in listed.items() if r.domains]
         own = [*local.built_in.lookalike_link.domains]
         own += [domain for name in sorted(self._allowing) for domain in listed[name].domains]
         self._lookalikes = Lookalikes(own[:_MOST_GUARDED], model.vocabulary.ids.__contains__)
@@ -101,15 +99,16 @@ def _is_spared(hit: Hit, spared: set[int], text: str) -> bool:
     )
 
 
-def _phrases(phrases: tuple[str, ...], model: Model) -> Phrases:
-    found = _PHRASES.get((model, phrases))
-    if found is None:
-        found = _PHRASES[model, phrases] = Phrases(phrases, model.vocabulary, model.word_pairs)
-    return found
+def _searches(name: str, rule: Rule) -> dict[str, list[str]]:
+    """A rule's patterns make one search, but a verdict names the denied phrases that it found."""
+    written = {phrase: pattern for phrase in rule.phrases if (pattern := pattern_in(phrase))}
+    if name == DENIED_PHRASE:
+        return {phrase: [pattern] for phrase, pattern in written.items()}
+    return {"": [*rule.patterns, *written.values()]}
 
 
-def _domains(entries: tuple[str, ...]) -> Domains:
-    found = _DOMAINS.get(entries)
+def _shared(kind: type[_Compiled], *given: Any) -> _Compiled:
+    found: _Compiled | None = _COMPILED.get(given)
     if found is None:
-        found = _DOMAINS[entries] = Domains(entries)
+        found = _COMPILED[given] = kind(*given)
     return found

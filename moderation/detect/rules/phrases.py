@@ -214,7 +214,8 @@ def _folded(phrase: str) -> tuple[str, str | None]:
     # Folding would take the stars of "*word*" for italics.
     core = phrase.strip("* ")
     folded, (before, _, after) = fold(core), phrase.partition(core) if core else ("", "", phrase)
-    return lowered(before + folded.text + after).strip(), folded.unsimplified
+    # Keyboards differ on whether an emoji such as ❤ ends in a variation selector.
+    return lowered(before + folded.text + after).strip().removesuffix("\ufe0f"), folded.unsimplified
 
 
 def _parts(phrase: str, text: str, script: str | None) -> list[Part]:

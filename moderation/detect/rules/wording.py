@@ -16,12 +16,13 @@ PIECE = re.compile(rf"[{HAN}]|{_LETTER}+(?:['’](?:[sdmt]|ll|re|ve)(?!{_LETTER}
 _LEET_PIECE = re.compile(rf"[{HAN}]|[$@]{{0,3}}{_LETTER}+(?:[$@!|+]{{1,3}}{_LETTER}+)*\$*")
 _STARRED_PIECE = re.compile(rf"[{HAN}]|{_LETTER}+(?:\*{{1,2}}{_LETTER}+)*")
 _WITHOUT_DIGITS = re.compile(rf"[{HAN}]|[^\W\d_{HAN}]+")
-_ODD = re.compile(r"[\d$@*|+'’]|![a-z]")
+_ODD = re.compile(r"[\d$@*|+']|![a-z]")
 _LEET_SIGN = re.compile(r"[a-z0-9][$@]|[$@][a-z]|[a-z0-9][!|+]+[a-z0-9]")
 _WEDGED_DIGIT = re.compile(r"[^\W\d_]\d|\d[^\W\d_]")
 _STARRED = re.compile(r"[a-z]\*{1,2}[a-z]")
-_ACCENTED = re.compile("[À-ɏḀ-ỿ]")
-_POSSESSIVE = re.compile(r"['’]s\b")
+# Accented letters, and the signs that a phone or a Chinese keyboard types for plain ones.
+_UNPLAIN = re.compile("[À-ɏḀ-ỿ‘’＃＄％＆＋＠]")
+_POSSESSIVE = re.compile(r"'s\b")
 
 # Each sign as the letter that it can stand for. A stroke can be either "i" or "l".
 LIKE_LETTERS = str.maketrans(
@@ -59,7 +60,7 @@ def lowered(text: str) -> str:
     """In lower case and without accents. Every character keeps its place."""
     if text.isascii():
         return text.lower()
-    return _ACCENTED.sub(lambda letter: _plain(letter[0]), text).lower()
+    return _UNPLAIN.sub(lambda letter: _plain(letter[0]), text).lower()
 
 
 @lru_cache(maxsize=1024)

@@ -17,8 +17,9 @@ _PATTERN_SIGNS = re.compile(
     r"\\[bdswBDSW.]|\.[*+]|\(\?|\{\d+,\d*\}|\([^()]*\|[^()]*\)|^\^\w.*\$$"
     r"|[a-zA-Z]\[[^\[\]]{2,}\]|\[[^\[\]]{2,}\][a-zA-Z+*?{]|\w[+?][a-zA-Z]\w*[+?]"
 )
-_ALTERNATIVE = r"(?:[a-zA-Z0-9 ]{3,}|[^\x00-\x7f]{2,})"
-_ALTERNATIVES = re.compile(rf"{_ALTERNATIVE}(?:\|{_ALTERNATIVE})+")
+# A stroke beside anything shorter is a disguise, as in "sh|t".
+_ALTERNATIVE = re.compile(r"[\w '’*-]{3,}|[^\x00-\x7f]{2,}|\w[^\x00-\x7f]|[^\x00-\x7f]\w")
+_ONE_BYTE = re.compile(r"(?<!\\)(?:\\\\)*\\C")  # a match that ends inside a character has no span
 _LIKE = re.compile(r"%([^%]+)%")
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{1,63}")
 # A hosts file, Adblock Plus, an address, or a wildcard for the subdomains.
@@ -35,9 +36,9 @@ def compiled(pattern: str) -> Any:
     try:
         found = re2.compile(pattern, options)
     except re2.error as error:
-        cause = error.args[0].decode(errors="replace")
-        said = Message("not a pattern that runs in linear time (RE2): %(cause)s", cause=cause)
-        raise ValueError(said) from None
+        raise _refused(error.args[0].decode(errors="replace")) from None
+    if _ONE_BYTE.search(pattern):
+        raise _refused("invalid escape sequence: \\C")
     if found.search(""):
         raise ValueError(Message("it would match every post"))
     return found
@@ -71,7 +72,7 @@ def pattern_in(phrase: str) -> str | None:
 
 def spellings(phrase: str) -> list[str]:
     """The phrase itself, and what it means in the syntax of `one|other` or SQL's `%part%`."""
-    if "|" in phrase and _ALTERNATIVES.fullmatch(phrase):
+    if "|" in phrase and all(map(_ALTERNATIVE.fullmatch, phrase.split("|"))):
         return phrase.split("|")
     return [f"*{like[1]}*" if (like := _LIKE.fullmatch(phrase)) else phrase]
 
@@ -97,6 +98,11 @@ def in_ascii(host: str) -> str:
 
 def _is_pattern(entry: str) -> bool:
     return bool(_PATTERN_SIGNS.search(entry) or _MARKED.fullmatch(entry))
+
+
+def _refused(cause: str) -> ValueError:
+    said = Message("not a pattern that runs in linear time (RE2): %(cause)s", cause=cause)
+    return ValueError(said)
 
 
 def _too_long(most: int) -> Message:

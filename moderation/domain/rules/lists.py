@@ -11,6 +11,8 @@ from moderation.domain.messages import Message, about
 from moderation.domain.rules.entries import as_domain
 
 _COMMENT = re.compile(r"#(?![^\W\d])|#.* |//|! |!$|\[Adblock")  # but #hashtag is an entry
+_DOMAINS_COMMENT = re.compile(rf"#|{_COMMENT.pattern}")
+_GRADED = re.compile(r"[^,;\t]+[,;\t] ?\d{1,2}(?:[,;\t]|$)")  # an entry, and its level
 _SEPARATOR = re.compile(r"[,，;；、\t]")
 _BRACKETED = re.compile(r"[({\[]")
 _HOSTS_LINE = re.compile(r"(?:\d{1,3}(?:\.\d{1,3}){3}|[\da-f]{0,4}::\S*)[ \t]+([^#,;]+)(?:#|$)")
@@ -29,7 +31,7 @@ def entries_in(text: str, name: str, read: Callable[[str], str]) -> tuple[str, .
     found = []
     try:
         entries = list(_numbered(text, name.lower(), of_domains=read is as_domain))
-    except ValueError as error:
+    except (ValueError, csv.Error) as error:
         raise ValueError(about(name, error.args[0])) from None
     for number, entry in entries:
         try:
@@ -52,11 +54,16 @@ def _numbered(text: str, name: str, *, of_domains: bool) -> _Numbered:
         else:
             return ((1, entry) for entry in _in_json(value))
     lines = [(n, line.strip(" \r")) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
-    entries = [(n, line) for n, line in lines if not _COMMENT.match(line.strip())]
+    comment = _DOMAINS_COMMENT if of_domains else _COMMENT
+    entries = [(n, line) for n, line in lines if not comment.match(line.strip())]
     if name.endswith((".csv", ".tsv")):
         headers = [(n, line) for n, line in lines if line.startswith(("#,", "#;", "#\t"))]
-        if len(rows := sorted(headers + entries)) > 1:
+        rows = sorted(headers + entries)
+        # A lone line is a row of entries, unless it is the header of an emptied table.
+        if len(rows) != 1 or any(map(_HEADER.fullmatch, _SEPARATOR.split(rows[0][1])[:2])):
             return _in_table(rows)
+    elif len(entries) > 1 and all(_GRADED.match(line) for _, line in entries):
+        return _in_table(entries)
     parted = partial(_in_line, alone=len(entries) == 1, of_domains=of_domains)
     return ((number, each) for number, line in entries for each in parted(line))
 
