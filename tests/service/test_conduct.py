@@ -147,6 +147,20 @@ def test_a_long_post_that_holds_most_of_a_short_insult_is_no_respelling(database
     assert rules_of(database, keywords, posts) == ["", ""]
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "rules"),
+    [
+        ("what the fuck is going on with the server", "what is going on with the server", ""),
+        ("这个游戏真他妈好玩", "这个游戏真好玩", ""),
+        ("这里可以代开发票", "这里可以代发票", "retry"),
+    ],
+)
+def test_taking_the_words_out_is_no_respelling(database, moderator, first, second, rules):
+    strict = moderator.under(Policy(denied_phrases=["fuck", "他妈", "代开发票"]))
+    posts = [at(0, "ann", first), at(30, "ann", second)]
+    assert rules_of(database, strict, posts) == ["", rules]
+
+
 def test_an_animated_emote_is_a_cheer(database, keywords):
     cheers = [at(n, f"fan{n}", "<a:catJAM:739512384712938471>") for n in range(12)]
     assert rules_of(database, keywords, cheers) == [""] * 12

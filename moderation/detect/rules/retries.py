@@ -5,7 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
+from rapidfuzz.distance import LCSseq
 
+from moderation.detect.rules.wording import PIECE
 from moderation.domain.conduct import COMPARED_CHARACTERS, Glimpse, Said
 from moderation.domain.findings import Findings
 from moderation.text.copies import gist, sound
@@ -44,7 +46,11 @@ def alike(post: Said, findings: Findings, earlier: Sequence[Said]) -> dict[int, 
     }
     usual, probing = _least_likeness(findings)
     least = probing if sum(each >= probing for each in found.values()) >= _PROBES else usual
-    return {number: likeness for number, likeness in found.items() if likeness >= least}
+    return {
+        each.id: found[each.id]
+        for each in recent
+        if found[each.id] >= least and (findings.oddness or not _is_cleaned(each.text, post.text))
+    }
 
 
 def respelt(findings: Findings, earlier: Sequence[Earlier]) -> tuple[Glimpse, ...]:
@@ -60,6 +66,12 @@ def respelt(findings: Findings, earlier: Sequence[Earlier]) -> tuple[Glimpse, ..
         least = probing
     near = [each.glimpse for each in earlier if each.likeness >= least]
     return tuple(sorted(near, key=lambda each: (each.matched, each.score), reverse=True)[:_KEPT])
+
+
+def _is_cleaned(old: str, new: str) -> bool:
+    """Whether it only leaves words out, as asked. One missing character may be a respelling."""
+    had, has = PIECE.findall(old.lower()), PIECE.findall(new.lower())
+    return len("".join(had)) > len("".join(has)) + 1 and LCSseq.similarity(had, has) == len(has)
 
 
 def _least_likeness(findings: Findings) -> tuple[int, int]:
