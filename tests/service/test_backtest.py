@@ -139,4 +139,5 @@ def test_a_suggestion_can_be_pasted_and_gives_what_it_promised(database, lenient
     strict = {"thresholds": {"gambling": {"block": 0.01}}}
     policy = Policy(**lenient.policy.written(), communities={"elsewhere": kids | strict})
     capped = tried(database, lenient, policy, None, budget).suggestion.thresholds
-    assert capped["gambling"].review == 0.01 < capped["abuse"].review == capped["sexual"].review
+    assert capped["gambling"].review is None
+    assert capped["abuse"].review == capped["sexual"].review > 0.01

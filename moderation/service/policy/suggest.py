@@ -73,14 +73,14 @@ def suggest(
 
 def _moved(policy: Policy, categories: Categories, level: float) -> dict[str, Thresholds]:
     """No budget is met by passing over someone who needs help."""
-    moved = {
-        name: policy.thresholds.get(name, Thresholds()).model_copy(
-            update={"review": min(level, levels.block, *_blocks_below(policy, name))}
-        )
-        for name, levels in ResolvedPolicy(policy, Place(), categories).levels.items()
-        if levels.review != NEVER and not categories[name].needs_help
-    }
-    return policy.thresholds | moved
+    moved = dict(policy.thresholds)
+    for name, levels in ResolvedPolicy(policy, Place(), categories).levels.items():
+        review = min(level, levels.block, *_blocks_below(policy, name))
+        # One strict channel must not lower the threshold of all the others.
+        is_dragged = review < min(level, levels.review)
+        if not (is_dragged or levels.review == NEVER or categories[name].needs_help):
+            moved[name] = moved.get(name, Thresholds()).model_copy(update={"review": review})
+    return moved
 
 
 def _blocks_below(policy: Policy, category: str) -> list[float]:
