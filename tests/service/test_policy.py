@@ -8,9 +8,11 @@ from moderation.detect.resolved import NEVER
 from moderation.domain.errors import ConfigError
 from moderation.domain.policy import Policy
 from moderation.domain.saved_policy import Source
+from moderation.service.policy.edit import PolicyEditor
 from moderation.service.policy.file import PolicyFile
 from moderation.service.policy.live import LivePolicy
 from moderation.settings import load_settings, parse_settings
+from tests.support.acts import caller
 
 OVERRIDES = """
 [policy]
@@ -130,6 +132,19 @@ def test_a_policy_whose_list_is_gone_is_not_written_into_the_file(database, mode
     live.replace(lambda _: (earlier, None), Source.ROLLBACK, "ann")
     assert LivePolicy(moderator, database).policy().version == earlier.version
     assert not load_settings().policy.files_named
+
+
+def test_a_rule_with_a_list_file_can_be_switched_off_and_on_again(database, moderator):
+    Path("words.txt").write_text("moon bet")
+    Path("moderation.toml").write_text("[policy.rules.own]\nphrases_file = 'words.txt'")
+    live = LivePolicy(moderator, database)
+    editor, found = PolicyEditor(database, live, caller(database, "ann", "admin")), []
+    for enabled in (False, True):
+        Path("words.txt").write_text("tea" if enabled else "moon bet")
+        rules = {"own": {"phrases_file": "words.txt", "enabled": enabled}}
+        editor.save({"rules": rules}, None, None, Source.CONSOLE)
+        found.append([each.rules for each in live.moderator().check(["moon bet", "tea"])])
+    assert found == [[(), ()], [(), ("own",)]]
 
 
 def test_writing_the_file_rereads_no_list_that_it_names_already(monkeypatch):

@@ -128,9 +128,12 @@ def _require_unchanged(old: SavedPolicy, base: str | None) -> None:
 def _with_known_lists(policy: Policy, known: ListFiles) -> Policy:
     """Or a request could have the service read any file that it can, and quote it in an error."""
     lists: ListFiles = {}
-    for key, name in policy.files_named:
-        if name not in known.get(key, {}):
+    needed = policy.files_named
+    # A rule that is off keeps its list, so that it can be switched on again.
+    for key, name in {file[1:] for local in policy.local.values() for file in local.files}:
+        if name in known.get(key, {}):
+            lists.setdefault(key, {})[name] = known[key][name]
+        elif (key, name) in needed:
             said = Message("a new list file can be named only in the configuration file")
             raise ConfigError(about(name, said))
-        lists.setdefault(key, {})[name] = known[key][name]
     return policy.with_lists(lists) if lists else policy
