@@ -1,6 +1,7 @@
 """From a file's bytes to the pixels that a person would see."""
 
 import math
+import struct
 from io import BytesIO
 
 import cv2
@@ -22,6 +23,7 @@ _FEWEST_NEW_EDGES = 40
 _BACKDROPS = np.array([255, 0, 128, 192, 64])
 _COPY_PIXELS = 1_000_000
 _COPY_WIDTH, _COPY_HEIGHT = 480, 16_000  # a tall copy stays wide enough to read
+_JPEG_END = b"\xff\xd9"
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -33,14 +35,23 @@ _UPRIGHT = {
 }
 
 
-def frames_of(data: bytes) -> list[Pixels]:
-    """Upright, opaque and in RGB. Of an animation, the first frame and those that add most."""
+def frames_of(data: bytes) -> tuple[list[Pixels], bool]:
+    """Upright, opaque and in RGB. Of an animation, the first frame and those that add most.
+
+    With them comes whether the file is whole, since viewers show the start of one that is not.
+    """
     try:
         image, count = opened(data)
-        chosen = _telling_frames(image, count) if count > 1 else [0]
+        chosen, is_whole = _telling_frames(image, count) if count > 1 else ([0], True)
         if count > 1:
             image, _ = opened(data)  # Pillow cannot rewind every animated PNG
-        return [_frame(image, number, _FINEST / len(chosen)) for number in chosen]
+        try:
+            return [_frame(image, number, _FINEST / len(chosen)) for number in chosen], is_whole
+        except OSError:
+            if image.format != "JPEG":
+                raise
+            # Pillow's own switch for this would hold for the whole program that uses the library.
+            return [_frame(opened(data + _JPEG_END)[0], 0, _FINEST)], False
     except UnreadError:
         raise
     except MemoryError:
@@ -51,7 +62,7 @@ def frames_of(data: bytes) -> list[Pixels]:
 
 def smaller_copy(data: bytes) -> bytes:
     """A JPEG of what was read, with none of the file's metadata. Frames stand one below another."""
-    frames = frames_of(data)
+    frames, _ = frames_of(data)
     height, width = frames[0].shape[:2]
     fitting = math.sqrt(_COPY_PIXELS / (width * height * len(frames)))
     scale = min(1, max(fitting, _COPY_WIDTH / width), _COPY_HEIGHT / (height * len(frames)))
@@ -121,20 +132,27 @@ def _opaque(image: Image.Image) -> Image.Image:
     return backdrop
 
 
-def _telling_frames(image: Image.Image, count: int) -> list[int]:
-    """Text is made of sharp edges, so each choice is the frame with the most new ones."""
+def _telling_frames(image: Image.Image, count: int) -> tuple[list[int], bool]:
+    """Text is made of sharp edges, so each choice is the frame with the most new ones.
+
+    With them comes whether every frame could be decoded.
+    """
     found = []
     for number in range(count):
-        image.seek(number)
+        try:
+            image.seek(number)
+            image.load()
+        except (OSError, EOFError, SyntaxError, IndexError, ValueError, struct.error):
+            break
         glance = _in_eight_bits(image).resize((_GLANCE_SIDE,) * 2, Image.Resampling.NEAREST)
         # In each colour, since yellow is nearly as bright as white.
         levels = np.array([np.asarray(band) for band in _opaque(glance).split()], np.int16)
         found.append(np.abs(np.diff(levels)).max(0).ravel() > _EDGE)
     edges, chosen = np.array(found), [0]
-    while len(chosen) < _MOST_FRAMES_READ:
+    while found and len(chosen) < _MOST_FRAMES_READ:
         edges &= ~edges[chosen[-1]]
         new = np.count_nonzero(edges, axis=1)
         if new.max() < _FEWEST_NEW_EDGES:
             break
         chosen.append(int(new.argmax()))
-    return sorted(chosen)
+    return sorted(chosen), len(found) == count

@@ -24,6 +24,9 @@ from moderation.domain.pictures import (
 )
 
 _JPEG_SCAN = b"\xff\xda"
+_PNG_START = 8
+# Viewers pass over the other chunks, where Pillow gives up on one that is damaged or very large.
+_PNG_SHOWN = {b"IHDR", b"PLTE", b"tRNS", b"eXIf", b"IDAT", b"acTL", b"fcTL", b"fdAT", b"IEND"}
 _WEBP_SIDE = 2**14 - 1
 _GIF_FRAME, _GIF_EXTENSION, _GIF_END = b",!;"
 
@@ -45,13 +48,14 @@ def opened(data: bytes) -> tuple[ImageFile, int]:
         _vet((max(w for w, _ in sizes), max(h for _, h in sizes)), len(sizes) - 1)
     if kind is WebPImageFile:
         _vet(_webp_size(data), 1)  # libwebp makes room for it twice over as soon as it is opened
-    image = kind(BytesIO(data))
+    image = kind(BytesIO(_without_metadata(data) if kind is PngImageFile else data))
     if kind is JpegImageFile:
         _vet(image.size, 1, MAX_JPEG_PIXELS)
         if data.count(_JPEG_SCAN) > MAX_FRAMES:  # each scan is a pass over every pixel
             raise UnreadError(Unread.TOO_MANY_FRAMES)
         return image, 1
-    frames = getattr(image, "n_frames", 1)
+    # Pillow would count a GIF's frames by walking through it, and trip where it is cut short.
+    frames = len(sizes) - 1 if kind is GifImageFile else getattr(image, "n_frames", 1)
     _vet(image.size, frames)
     return image, frames
 
@@ -77,6 +81,16 @@ def _vet(size: tuple[int, int], frames: int, most_pixels: int = MAX_PIXELS) -> N
         raise UnreadError(Unread.TOO_MANY_FRAMES)
 
 
+def _without_metadata(png: bytes) -> bytes:
+    kept, at = bytearray(png[:_PNG_START]), _PNG_START
+    while at < len(png):
+        end = at + 12 + int.from_bytes(png[at : at + 4])
+        if png[at + 4 : at + 8] in _PNG_SHOWN:
+            kept += png[at:end]
+        at = end
+    return bytes(kept)
+
+
 def _webp_size(data: bytes) -> tuple[int, int]:
     if data.startswith(b"VP8X", 12):  # extended
         return int.from_bytes(data[24:27], "little") + 1, int.from_bytes(data[27:30], "little") + 1
@@ -97,7 +111,7 @@ def _gif_sizes(data: bytes) -> Iterator[tuple[int, int]]:
     yield width, height
     at = 13 + palette(flags)
     while at < len(data) and (block := data[at]) != _GIF_END:
-        if block == _GIF_FRAME:
+        if block == _GIF_FRAME and at + 10 <= len(data):
             left, top, width, height, flags = struct.unpack_from("<4HB", data, at + 1)
             yield left + width, top + height
             at += 11 + palette(flags)
@@ -106,6 +120,6 @@ def _gif_sizes(data: bytes) -> Iterator[tuple[int, int]]:
         else:
             at += 1
             continue
-        while data[at]:
+        while at < len(data) and data[at]:
             at += 1 + data[at]
         at += 1

@@ -38,7 +38,7 @@ class PictureReader:
 
     def read(self, data: bytes) -> Reading:
         try:
-            frames = frames_of(data)
+            frames, is_intact = frames_of(data)
         except UnreadError as error:
             return Reading(unread=error.why)
         # Keyed by their words, since an animation repeats its caption in every frame.
@@ -59,12 +59,13 @@ class PictureReader:
             for code, corners in _codes(frame):
                 codes.setdefault(code, [_Piece("", code, _box(corners, frames, number))])
         text, regions = _written([*passages.values(), *codes.values()])
+        why = None if is_whole and len(text) <= MAX_POST_CHARACTERS else Unread.TOO_MUCH_TEXT
         return Reading(
             text=text[:MAX_POST_CHARACTERS],
             regions=tuple(regions),
             codes=tuple(codes),
             hash=pdq(grey(frames[0])),
-            unread=None if is_whole and len(text) <= MAX_POST_CHARACTERS else Unread.TOO_MUCH_TEXT,
+            unread=why if is_intact else Unread.DAMAGED,
         )
 
 
