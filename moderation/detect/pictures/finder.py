@@ -25,7 +25,7 @@ _SAMPLED_BELOW = 0.6  # the scale at which it may see nothing of text that a per
 _STROKE, _CELL, _CROWDED = np.ones((5, 5), np.uint8), 8, 12
 _WINDOW, _PIXELS_A_WINDOW = (192, 96), 400_000
 _STRIDE = 32
-_TILE, _OVERLAP = 1024, 64  # they bound its memory
+_TILE, _OVERLAP = 1024, 128  # they bound its memory
 _INSIDE, _SURE, _GROWTH, _MOST_LINES = 0.3, 0.5, 1.6, 1000  # PaddleOCR's own
 
 
@@ -58,11 +58,12 @@ class Finder:
         seen = scaled(pixels, scale)
         height, width = seen.shape[:2]
         padded = np.pad(seen, ((0, -height % _STRIDE), (0, -width % _STRIDE), (0, 0)), "edge")
-        chances = np.empty(padded.shape[:2], np.float32)
-        for (top, down), (left, across) in product(*map(_tiles, chances.shape)):
+        chances = np.zeros(padded.shape[:2], np.float32)
+        for top, left in product(*map(_tiles, chances.shape)):
             tile = np.s_[top : top + _TILE, left : left + _TILE]
             found = self._network(x=as_input(padded[tile]))[0][0, 0]
-            chances[tile][down:, across:] = found[down:, across:]
+            # A tile can overlook the stub of a line that its neighbour sees whole.
+            chances[tile] = np.maximum(chances[tile], found)
         return nlargest(_MOST_LINES, _strips(chances[:height, :width], scale), lambda s: s.length)
 
 
@@ -95,10 +96,9 @@ def _busiest(pixels: Pixels, found: list[Strip]) -> Iterator[tuple[int, int]]:
             cv2.fillConvexPoly(crowding, (np.array(each.corners()) / _CELL).astype(np.int32), 0)
 
 
-def _tiles(side: int) -> list[tuple[int, int]]:
-    """Where each starts, and how much of its beginning the one before has seen better."""
-    starts = range(0, max(1, side - 2 * _OVERLAP), _TILE - 2 * _OVERLAP)
-    return [(start, _OVERLAP if start else 0) for start in starts]
+def _tiles(side: int) -> range:
+    """Where each starts."""
+    return range(0, max(1, side - _OVERLAP), _TILE - _OVERLAP)
 
 
 def _strips(chances: Chances, scale: float) -> Iterator[Strip]:

@@ -9,7 +9,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageColor, ImageFile, ImageOps
+from PIL import ExifTags, Image, ImageColor, ImageFile, ImageOps, PngImagePlugin
 
 from moderation.detect.pictures import reader
 from moderation.detect.pictures.decoding import frames_of, smaller_copy
@@ -40,11 +40,24 @@ def in_sixteen_bits():
     return Image.fromarray(np.asarray(drawn(WORDS, mode="L", ink=40), np.uint16) * 257)
 
 
+def with_chunk(chunk):
+    data = saved(drawn(WORDS))
+    return data[:33] + chunk + data[33:]
+
+
+def with_long_history():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("XML:com.adobe.xmp", "x" * 3_000_000, zip=True)
+    return saved(drawn(WORDS), pnginfo=notes)
+
+
 FILES = {
     "poor JPEG": lambda: saved(drawn(WORDS), "JPEG", quality=15),
     "progressive CMYK": lambda: saved(drawn(WORDS).convert("CMYK"), "JPEG", progressive=True),
     "JPEG with a depth map": lambda: animation("MPO", WORDS, "not shown"),
     "damaged EXIF": lambda: saved(drawn(WORDS), "JPEG", exif=b"Exif\0\0nonsense"),
+    "damaged comment": lambda: with_chunk(b"\0\0\0\3tEXta\0b\0\0\0\0"),
+    "an editor's long history": with_long_history,
     "palette": lambda: saved(drawn(WORDS).quantize(4)),
     "lossy WebP": lambda: saved(drawn(WORDS), "WEBP"),
     "lossless WebP": lambda: saved(drawn(WORDS), "WEBP", lossless=True),
@@ -59,6 +72,7 @@ FILES = {
     "late in a WebP": lambda: animation("WEBP", "", WORDS, ""),
     "late in a PNG": lambda: animation("PNG", "", WORDS, ""),
     "long screenshot": lambda: saved(drawn(WORDS, canvas=(280, 4600), at=(12, 2115))),
+    "across two tiles": lambda: saved(drawn(WORDS, size=16, canvas=(1920, 1080), at=(1010, 500))),
     "small in a large one": lambda: saved(drawn(WORDS, size=12, canvas=(900, 600), at=(600, 400))),
 }
 
@@ -74,7 +88,7 @@ def test_a_photograph_is_turned_as_a_viewer_turns_it(orientation):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     data = saved(scenery(0), "JPEG", exif=exif)
-    assert np.array_equal(frames_of(data)[0], ImageOps.exif_transpose(Image.open(BytesIO(data))))
+    assert np.array_equal(frames_of(data)[0][0], ImageOps.exif_transpose(Image.open(BytesIO(data))))
     assert not Image.open(BytesIO(smaller_copy(data))).getexif()
 
 
@@ -181,4 +195,21 @@ def test_a_damaged_file_is_called_so_or_read(read, kind):
     for _ in range(100):
         at = rng.randrange(len(data) if rng.random() < 0.5 else 60)
         with suppress(UnreadError):
-            assert frames_of(data[:at] + rng.randbytes(1) + data[at + 1 :])[0].shape[2] == 3
+            assert frames_of(data[:at] + rng.randbytes(1) + data[at + 1 :])[0][0].shape[2] == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("JPEG", {}),
+        ("JPEG", {"progressive": True}),
+        *[(kind, {"save_all": True, "append_images": [scenery(4)]}) for kind in ("PNG", "GIF")],
+    ],
+)
+def test_what_a_viewer_shows_of_a_file_that_is_cut_short_is_read(read, kind, options):
+    picture = scenery(3)
+    picture.paste(drawn(WORDS))
+    data = saved(picture, kind, **options)
+    data = data[: len(data) * 4 // 5]
+    assert (read(data).text, read(data).unread) == (WORDS, Unread.DAMAGED)
+    assert Image.open(BytesIO(smaller_copy(data))).size == picture.size
