@@ -18,6 +18,7 @@ _TELLING_SOUNDS = 12  # letters: about five Chinese characters, or three English
 _PAUSES = regex.compile(r"(?<![.,!?;:~])[.,!?;:~]++(?![!-~])|[。，！？；：、…～]")
 # Spammers vary their numbers, emoji and punctuation first.
 _VARIED = regex.compile(r"\P{L}+")
+_SIGN = regex.compile(r"(?![~～])[\p{N}\p{S}]")
 _LEET = re.compile(r"(?<=[a-z])[0-9@$]{1,2}(?![0-9])|(?<![0-9])[0-9@$]{1,2}(?=[a-z])")
 
 # MinHash in bands. Fingerprints are stored, so nothing that goes into them may change.
@@ -55,6 +56,8 @@ class Heard(NamedTuple):
     def is_like(self, other: Self) -> bool:
         """Many short texts sound alike by chance, so those must have the same letters."""
         if len(self.sound) < _TELLING_SOUNDS:
+            if _SIGN.search(self.text) and not _SIGN.search(other.text):
+                return False  # its harm may lie in a number or an emoji, as in "ok 🖕"
             return gist(simplified(self.text)) == gist(simplified(other.text))
         return bool(fuzz.ratio(self.sound, other.sound, score_cutoff=ALIKE))
 

@@ -62,6 +62,27 @@ def test_copies_of_a_removed_post_go_to_review_there_until_it_is_undone(
     assert {(post.verdict.action, post.case_id) for post in others} == {("allow", None)}
 
 
+@pytest.mark.parametrize(
+    ("removed", "copy", "innocent"),
+    [
+        ("lol 🖕", "LOL 🖕🖕", "lol"),
+        ("8===D", "8=====D", ":D"),
+        ("找他 138123", "找他139", "找他？"),
+    ],
+)
+def test_a_short_text_is_no_copy_without_its_signs(database, judged, removed, copy, innocent):
+    decide(reviewer(database, "mo"), database, judged(removed)[0].id, "remove")
+    assert [post.verdict.precedent for post in judged(copy, innocent)] == ["removed", None]
+
+
+@pytest.mark.parametrize(("line", "precedent"), [("gg", None), (OFFER, "removed")])
+def test_a_removed_flood_is_remembered_only_if_it_says_something(database, judged, line, precedent):
+    last = judged(*[line] * 10, author="ann")[-1]
+    assert last.verdict.category == "flood"
+    decide(reviewer(database, "mo"), database, last.id, "remove")
+    assert judged(line, author="bob")[0].verdict.precedent == precedent
+
+
 def test_an_approved_text_is_not_queued_again_there(database, judged, moderator):
     review = reviewer(database, "mo")
     [first] = judged(INSULT)

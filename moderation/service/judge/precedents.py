@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from moderation.detect.rules.floods import is_telling
+from moderation.domain.conduct import COMPARED_CHARACTERS
 from moderation.domain.findings import Earlier
 from moderation.domain.pictures import Reading
 from moderation.domain.posts import Posted, StoredRevision
 from moderation.domain.reasons import Code, Reason
 from moderation.domain.review.cases import Outcome
 from moderation.domain.review.listings import LISTED_CHARACTERS
+from moderation.domain.rules.built_in import FLOOD
 from moderation.domain.verdicts import NEAR_COPY, Action, SpanKind, Verdict
 from moderation.service.pictures.copies import (
     caption_mark,
@@ -35,6 +38,8 @@ def remember(
     Returns what was remembered of the text before.
     """
     before = precedents.forget(db, post)
+    if outcome is Outcome.REMOVE and _was_only_repeated(post, verdict):
+        return before
     if outcome and (post.text or post.picture_keys) and not _became_something_else(db, post):
         [pictures] = readings_of(db, [post])
         marks, is_removed = {exact_mark(post, pictures)}, outcome is Outcome.REMOVE
@@ -97,6 +102,12 @@ def reconsider_copies(db: Transaction, community: str) -> None:
             undone = Reason(Code.REMOVAL_UNDONE)
             codes = tuple(undone if r.code is Code.REMOVED else r for r in verdict.reason_codes)
             set_reasons(db, post, replace(verdict, reason_codes=codes))
+
+
+def _was_only_repeated(post: StoredRevision, verdict: Verdict | None) -> bool:
+    """One member's flood of "gg" is nothing against everyone else's."""
+    is_flood = verdict is not None and verdict.category == FLOOD
+    return is_flood and not (post.picture_keys or is_telling(post.text[:COMPARED_CHARACTERS]))
 
 
 def _became_something_else(db: Transaction, post: StoredRevision) -> bool:
