@@ -40,7 +40,7 @@ def test_an_invitation_works_once_and_a_session_ends_with_its_user(visitor, data
 
     assert "default-src 'none'" in visitor.get("/people").headers["Content-Security-Policy"]
     access.revoke(database, CallerKind.USER, "boss")
-    assert visitor.get("/").status_code == 303
+    assert (visitor.get("/").status_code, visitor.get(links[1]).status_code) == (303, 404)
     assert visitor.post("/sign-in", name="boss", password=PASSWORD).status_code == 403
     visitor.join(database, "confined", "admin", ("games",))
     assert invitations.invite_first_admin(database), "nobody could manage people"
@@ -189,7 +189,7 @@ def test_the_commands_edit_a_user_reset_a_password_and_notice_a_slip(visitor, da
     send(database, HARMLESS, community="games")
     visitor.join(database, "mo")
     assert "exactly: 'games'" in run("users", "invite", "--community", "Games", status=2)
-    run("users", "edit", "mo", "--community", "games")
+    run("users", "edit", "mo", "--community", "games", "--community", "games")
     run("users", "edit", "mo", "--role", "admin")
     assert run("users", "list").split() == ["admin", "mo", "(in", "games)"]
     run("users", "edit", "mo", "--all-communities")

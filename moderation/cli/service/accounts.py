@@ -101,7 +101,7 @@ def _grant(database: "Database", role: Role, communities: list[str] | None) -> G
     from moderation.service.accounts.communities import known_communities
     from moderation.settings import load_settings
 
-    settings, names = load_settings(), tuple(map(storable, communities or ()))
+    settings, names = load_settings(), tuple(dict.fromkeys(map(storable, communities or ())))
     known = known_communities(database, settings, settings.policy)
     for name in names:
         if name not in known:

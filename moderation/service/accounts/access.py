@@ -69,8 +69,8 @@ def change_access(database: Database, name: str, grant: Grant, actor: str = "") 
     with database.writing() as db:
         user = named(db, CallerKind.USER, name)
         if grant != Grant(role=user.role, communities=user.communities):
-            callers.set_grant(db, user, grant)
             _withdraw_from(db, user)
+            callers.set_grant(db, user, grant)
             log(db, actor, Event.CHANGE_ACCESS, user.name, facts_of(grant))
 
 
@@ -78,8 +78,8 @@ def revoke(database: Database, kind: CallerKind, name: str, actor: str = "") -> 
     """No request that starts after it returns is let in."""
     with database.writing() as db:
         caller = named(db, kind, name)
-        callers.revoke(db, caller, datetime.now(UTC))
         _withdraw_from(db, caller)
+        callers.revoke(db, caller, datetime.now(UTC))
         log(db, actor, Event.REVOKE, caller.name, Facts(kind=kind))
     if kind is CallerKind.KEY:
         time.sleep(KEY_TRUSTED_SECONDS)
@@ -119,6 +119,7 @@ def _withdraw_from(db: Transaction, caller: Caller) -> None:
     """What they hold or have handed out rested on the access that they had."""
     claims.release_all(db, caller)
     invitations.remove_made_by(db, caller)
+    invitations.remove_spent(db)
 
 
 def _look(name: str) -> str:

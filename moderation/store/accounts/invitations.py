@@ -79,3 +79,8 @@ def remove_resets(db: sa.Connection, user: Caller) -> None:
 
 def remove_made_by(db: sa.Connection, inviter: Caller) -> None:
     db.execute(invitations.delete().filter_by(invited_by=inviter.id))
+
+
+def remove_spent(db: sa.Connection) -> None:
+    """The first admin's spare links, which would work again once no admin is left."""
+    db.execute(invitations.delete().where(invitations.c.only_as_first_admin, _HAS_ADMIN))
