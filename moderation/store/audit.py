@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, fields
+from heapq import nlargest
+from operator import itemgetter
 
 import sqlalchemy as sa
 
 from moderation.domain.callers import Communities
 from moderation.domain.review.audit import AuditFilters, Entry, Event
-from moderation.store.clauses import within
 from moderation.store.schema import audit, notes
 
 _WITH_NOTES = audit.outerjoin(notes, notes.c.entry_id == audit.c.id)
@@ -31,10 +32,15 @@ def entries(
     """By number, newest first."""
     query = sa.select(audit, sa.func.coalesce(notes.c.text, "").label("note"))
     wanted = [audit.c[name] == value for name, value in vars(filters).items() if value is not None]
-    query = query.select_from(_WITH_NOTES).where(within(audit, communities), *wanted)
+    query = query.select_from(_WITH_NOTES).where(*wanted).order_by(audit.c.id.desc()).limit(limit)
     if before is not None:
         query = query.where(audit.c.id < before)
-    rows = db.execute(query.order_by(audit.c.id.desc()).limit(limit)).mappings()
+    # SQLite would read all of a community's entries to find one post's or person's, unless its
+    # index is hidden, and all of several communities' to sort them, unless each is asked by itself.
+    place = audit.c.community + "" if filters.post_id or filters.actor else audit.c.community
+    queries = [query] if communities is None else [query.where(place == n) for n in {*communities}]
+    found = (row for each in queries for row in db.execute(each).mappings())
+    rows = nlargest(limit, found, key=itemgetter("id"))
     names = [field.name for field in fields(Entry)]
     return {row["id"]: Entry(**{name: row[name] for name in names}) for row in rows}
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from moderation.store import schema
-from tests.support.acts import drain, file, read, reviewer, seen, send
+from tests.support.acts import decide, drain, file, read, reviewer, seen, send
 from tests.support.console import PASSWORD, hidden_fields, ticked, words
 from tests.support.samples import HARMLESS, INSULT
 
@@ -97,6 +97,13 @@ def test_start_reviewing_says_what_is_left_and_brings_back_the_skipped(visitor, 
     said = words(visitor.client.get(left))
     assert "No case is free for you. You have skipped 2. Waiting for an admin: 1." in said
     assert "/cases/" in visitor.post("/next", skipped="true").headers["Location"]
+
+
+def test_an_escalated_case_says_why_it_has_no_buttons_even_once_decided(visitor, database, wave):
+    boss = reviewer(database, "boss", "admin")
+    boss.escalate(seen(database, wave[0]))
+    decide(boss, database, wave[0], "remove")
+    assert "only an admin can decide it" in words(visitor.get("/cases/1"))
 
 
 def test_a_chinese_case_and_audit_log_hold_no_english_of_ours(visitor, database, wave):

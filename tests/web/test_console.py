@@ -3,14 +3,18 @@
 import csv
 import io
 import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from moderation.domain.callers import Grant, Role
+from moderation.domain.review.audit import AuditFilters
 from moderation.service.accounts import access
+from moderation.store import audit, schema
 from moderation.web.console.app import ROUTERS
 from tests.support.acts import decide, drain, read, reviewer, revision_id, send
+from tests.support.console import words
 from tests.support.samples import INSULT
 
 ON_SQLITE = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
@@ -123,3 +127,30 @@ def test_the_audit_log_is_filtered_and_each_row_leads_to_its_case(visitor, datab
     assert cases("event=remove") == ["2", "1"]
     assert cases("actor=ann") == cases("community=a") == cases(f"post_id={ids[0]}") == ["1"]
     assert cases("actor=ann&community=b") == []
+
+
+@ON_SQLITE
+def test_the_dashboard_names_both_ends_of_each_age(visitor, database, lenient):
+    send(database, INSULT)
+    drain(database, lenient)
+    visitor.join(database, "boss", "admin")
+    ages = "0 to 1 h 1 1 to 4 h 0 4 to 24 h 0 24 to 72 h 0 over 72 h 0"
+    assert ages in words(visitor.get("/dashboard"))
+
+
+@pytest.mark.parametrize(
+    ("communities", "post_id", "numbers"),
+    [(("a", "b"), None, [3000, 2998, 2997]), (("a",), "9", [10]), (("b",), "9", [])],
+)
+def test_a_confined_user_reads_only_a_page_of_the_audit_log(
+    database, communities, post_id, numbers
+):
+    same = {"at": datetime.now(UTC), "actor": "mo", "event": "approve", "detail": ""}
+    rows = [same | {"community": "acb"[n % 3], "post_id": str(n)} for n in range(3000)]
+    steps = []
+    with database.writing() as db:
+        db.execute(schema.audit.insert(), rows)
+        if db.dialect.name == "sqlite":
+            db.connection.set_progress_handler(lambda: steps.append(1), 1000)
+        found = audit.entries(db, communities, AuditFilters(post_id=post_id), 3)
+        assert (list(found), len(steps)) == (numbers, 0)

@@ -10,7 +10,6 @@ from moderation.detect.resolved import unassessed
 from moderation.domain.bodies import Name
 from moderation.domain.callers import Caller
 from moderation.domain.errors import ConfigError, ConflictError, ForbiddenError
-from moderation.domain.messages import message_of
 from moderation.domain.policy import BACKTEST_DAYS, MOST_DAYS, Policy
 from moderation.domain.rules.built_in import BUILT_IN
 from moderation.domain.saved_policy import Source
@@ -25,11 +24,10 @@ from moderation.web.console.policy_form import PlaceForm, table_at
 from moderation.web.console.render import Render
 from moderation.web.console.visitors import Admin, AdminOfAll
 from moderation.web.context import AppState, Service
-from moderation.web.refusals import Refusal
+from moderation.web.refusals import Refusal, refusal_of
 
 router = APIRouter(route_class=LongFormRoute)
 Number = Annotated[int, Field(ge=1, lt=2**31)]
-_STATUS = {ConfigError: 422, ConflictError: 409, ForbiddenError: 403}
 
 
 class Opening(Fields, frozen=True):
@@ -89,9 +87,7 @@ def change_policy(
             return redirect("/policy", community=draft.community, channel=draft.channel, saved=1)
         candidate = editor.candidate(values, moderator.policy)
     except (ConfigError, ConflictError, ForbiddenError) as error:
-        return _page(
-            render, service, admin, draft, Refusal(_STATUS[type(error)], message_of(error))
-        )
+        return _page(render, service, admin, draft, refusal_of(error))
     percent = draft.false_flags_percent
     result = backtest(
         service.database,
