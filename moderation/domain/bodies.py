@@ -35,7 +35,7 @@ def _name(value: Any) -> Any:
 
 
 def _in_utc(moment: datetime) -> datetime:
-    # PostgreSQL answers in its own zone, where an outermost year can pass the range of a datetime.
+    # Such a year stands for a time that is not set, and can overflow a datetime in another zone.
     if not MINYEAR < moment.year < MAXYEAR:
         raise ValueError(f"should lie between the years {MINYEAR + 1} and {MAXYEAR - 1}")
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

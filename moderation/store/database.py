@@ -193,9 +193,13 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
     url = url.set(query={"connect_timeout": "10", **url.query})
     # We begin transactions ourselves. Otherwise each read would end in a rollback, at which the
     # driver drops its prepared statements.
-    return sa.create_engine(
+    engine = sa.create_engine(
         url, hide_parameters=True, pool_pre_ping=True, isolation_level="AUTOCOMMIT"
     )
+    # In another zone, a time near the year 1 or 9999 cannot be read back. PgBouncer carries this
+    # setting from one transaction to the next, where it may refuse it as a start-up option.
+    sa.event.listen(engine, "connect", lambda db, _: db.execute("SET TIME ZONE 'UTC'"))
+    return engine
 
 
 def _sqlite_engine(url: sa.URL, upgrading: bool) -> sa.Engine:

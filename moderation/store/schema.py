@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
-    """Aware UTC times on both databases: SQLite keeps no zone, PostgreSQL answers in its own."""
+    """Aware UTC times on both databases: SQLite keeps no zone, and PostgreSQL answers with one."""
 
     impl = sa.DateTime(timezone=True)
     cache_ok = True

@@ -1,5 +1,6 @@
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
@@ -9,13 +10,20 @@ from alembic.runtime.migration import MigrationContext
 from moderation.domain.errors import ConfigError, StoreError
 from moderation.settings import Settings
 from moderation.store.database import Database
-from moderation.store.schema import metadata
+from moderation.store.schema import UtcDateTime, metadata
 from tests.support.servers import free_port
 
 
 def test_migrations_make_the_declared_schema(database):
     with database.reading() as db:
         assert compare_metadata(MigrationContext.configure(db), metadata) == []
+
+
+@pytest.mark.parametrize("settings", ["postgresql"], indirect=True)
+def test_the_last_time_is_read_back_whatever_the_servers_zone(database):
+    last = datetime.max.replace(tzinfo=UTC)
+    with database.reading() as db:
+        assert db.scalar(sa.select(sa.literal(last, UtcDateTime))) == last
 
 
 def test_several_can_open_a_new_database_at_once(settings):

@@ -84,7 +84,7 @@ def restartable_postgresql(*arguments):
     @contextmanager
     def server():
         listen = ["-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        # A zone other than UTC shows up any time that is read back without its own.
+        # A zone other than UTC shows up any session that is left in the server's zone.
         command = [binaries / "postgres", "-D", "data", *listen, "--timezone=Asia/Shanghai"]
         with process([*command, *arguments], signal.SIGQUIT, **options):
             url = f"postgresql://tester@127.0.0.1:{port}"
