@@ -54,6 +54,7 @@ def test_variables_win_over_the_file(monkeypatch):
         ("retention_days = true", "retention_days: Input should be a valid number"),
         ("[policy]\nsample = true", "policy.sample: Input should be a valid number"),
         ("[policy.strikes]\nmute_at = true", "mute_at: Input should be a valid number"),
+        ("[policy.rules.flood]\nseconds = true", "seconds: Input should be a valid number"),
         ("[policy]\nsampel = 1", "sampel: unknown key; allowed here: .*, communities$"),
         ("[vote]\nbudget = 3", r"vote: unknown key; allowed here: .*policy"),
         ("[policy", r"not valid TOML.*line 1|not valid TOML.*end of document"),

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from moderation.domain.rules.own import Domain
+from moderation.domain.validation import Section
 
 FLOOD, RAID, MENTIONS, SPLIT = "flood", "raid", "mentions", "split"
 RETRY, LOOKALIKE_LINK = "retry", "lookalike-link"
@@ -16,7 +17,7 @@ RETRY, LOOKALIKE_LINK = "retry", "lookalike-link"
 FEWEST_COPIES, FEWEST_AUTHORS, FEWEST_NEWCOMERS, SLOWEST_PACE = 3, 3, 10, 60
 
 
-class BuiltIn(BaseModel, frozen=True, extra="forbid"):
+class BuiltIn(Section, frozen=True):
     enabled: bool = True
     action: Literal["review", "allow"] = "review"
 
