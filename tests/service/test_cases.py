@@ -34,7 +34,7 @@ from tests.support.samples import CHINESE_INSULT, HARMLESS, INSULT
 @pytest.mark.parametrize("ground", ["report", "appeal", "sample", "escalation"])
 def test_an_edit_closes_no_case_that_a_person_or_a_sample_opened(database, moderator, ground):
     [post_id] = send(database, HARMLESS, external_id="1")
-    drain(database, moderator.under(Policy(sample=ground == "sample")))
+    drain(database, moderator.under(Policy(sample=float(ground == "sample"))))
     if ground == "escalation":
         reviewer(database, "mo").escalate(seen(database, post_id))
     elif ground != "sample":
