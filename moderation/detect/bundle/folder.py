@@ -13,9 +13,17 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from moderation.detect.bundle.manifest import FORMAT, Manifest
-from moderation.detect.bundle.names import CORRECTION, MANIFEST, READINGS, VOCABULARY, WORD_PAIRS
+from moderation.detect.bundle.names import (
+    CORRECTION,
+    MANIFEST,
+    READINGS,
+    VOCABULARY,
+    WORD_PAIRS,
+    linear_file,
+)
 from moderation.detect.bundle.vocabulary import Vocabulary, VocabularyFile
 from moderation.detect.classify.correction import Correction
+from moderation.detect.classify.linear import LinearClassifier
 from moderation.detect.resolved import require_known
 from moderation.detect.restore.readings import Readings
 from moderation.detect.restore.word_pairs import WordPairs
@@ -23,6 +31,7 @@ from moderation.domain.categories import Categories
 from moderation.domain.errors import BundleError
 from moderation.domain.policy import Policy
 from moderation.domain.validation import describe_errors
+from moderation.domain.verdicts import Language
 
 SHIPPED_BUNDLE = Path(__file__).parents[2] / "model"
 
@@ -55,6 +64,12 @@ class Bundle:
 
     def word_pairs(self) -> WordPairs:
         return WordPairs(self.arrays(WORD_PAIRS), self.manifest.cascade.word_pair_weight)
+
+    def linear(self, language: Language) -> LinearClassifier | None:
+        if not self.manifest.calibration[language].linear_share:
+            return None
+        arrays = self.arrays(linear_file(language))
+        return LinearClassifier(arrays["steps"], *arrays["scale"].tolist())
 
     def correction(self) -> Correction | None:
         if CORRECTION not in self.manifest.files:

@@ -38,6 +38,8 @@ class Scaling(BaseModel, frozen=True):
 class Calibration(BaseModel, frozen=True):
     fast: Scaling = Scaling()
     blended: Scaling = Scaling()
+    # The linear classifier's weight against the networks'. The scalings hold for this one alone.
+    linear_share: float | None = None
 
 
 class Cascade(BaseModel, frozen=True, extra="forbid"):

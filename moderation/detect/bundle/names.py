@@ -18,6 +18,10 @@ def second_opinion_files(language: Language) -> tuple[str, str]:
     return f"second-opinion-{language}.onnx", f"second-opinion-{language}.json"
 
 
+def linear_file(language: Language) -> str:
+    return f"linear-{language}.npz"
+
+
 FILES = (
     *(
         VOCABULARY,
@@ -29,4 +33,5 @@ FILES = (
         CLASSIFIER,
     ),
     *(name for language in Language for name in second_opinion_files(language)),
+    *map(linear_file, Language),
 )

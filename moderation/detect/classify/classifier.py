@@ -1,4 +1,4 @@
-"""Score windows of words: the fast multimodal network first, a transformer where it doubts."""
+"""Score windows of words: two fast classifiers first, and a transformer where they doubt."""
 
 import math
 from collections.abc import Sequence
@@ -35,6 +35,7 @@ class Assessment:
     keys: Sequence[str]
     language: Language
     fast: Floats  # the fast network's logits, one for each of the manifest's heads
+    linear: float  # the linear classifier's logit of harm
     evidence: Floats  # for each word, the logit that it is what makes the window harmful
     suspicion: float  # the highest logit that one of its words is disguised
     logits: Floats  # calibrated, with the second opinion if one was asked
@@ -70,6 +71,8 @@ class Classifier:
         self._manifest = model.manifest
         cascade = model.manifest.cascade
         self._calibrations = model.manifest.calibration
+        self._linear = {each: model.linear(each) for each in self._calibrations}
+        self._shares = {each: own.linear_share or 0 for each, own in self._calibrations.items()}
         self._lifts = cascade.aimed_disguise or {}
         self._doubt = list(map(_logit, cascade.doubt))
         self._suspicion = _logit(cascade.suspicion) if cascade.suspicion else -math.inf
@@ -84,7 +87,7 @@ class Classifier:
             )
 
     def glance(self, posts: Sequence[Restoration]) -> list[Assessment | None]:
-        """The fast network on each post that fits one window, if the bundle screens posts so."""
+        """The first pass on each post that fits one window, if the bundle screens posts so."""
         screens = self._manifest.cascade.suspicion is not None
         short = [
             post.keys() if screens and len(post.words) <= WINDOW_WORDS else [] for post in posts
@@ -106,7 +109,7 @@ class Classifier:
         return assessed
 
     def uncorrected(self, posts: Sequence[Restoration], glances: Glances) -> list[list[Assessment]]:
-        """What the networks say, before an adapted bundle corrects it."""
+        """What the classifiers say, before an adapted bundle corrects it."""
         keys = [post.keys() for post in posts]
         # A glance stands where restoring changed nothing.
         standing = [
@@ -121,23 +124,29 @@ class Classifier:
         doubtful = [window for found in assessed for window in self._doubtful(found)]
         for window, blended in zip(doubtful, self.blend(doubtful), strict=True):
             if blended is not None:
-                window.logits = self._calibrations[window.language].blended.apply(blended)
+                scaling = self._calibrations[window.language].blended
+                window.logits = scaling.apply(self.lifted(window, blended))
         return assessed
 
     def first_pass(self, posts: Sequence[Sequence[str]]) -> list[list[Assessment]]:
         parts = [(post, part) for post, keys in enumerate(posts) for part in windows(len(keys))]
         texts = [posts[post][part.start : part.stop] for post, part in parts]
-        fast, evidence, suspicions = self.read(texts)
-        calibrated = {each: own.fast.apply(fast) for each, own in self._calibrations.items()}
+        fast, evidence, suspicions = self._read(texts)
+        languages = [Language.CHINESE if has_han("".join(t)) else Language.ENGLISH for t in texts]
+        linear = list(map(self._linear_logit, texts, languages))
+        calibrated = {
+            each: self._calibrations[each].fast.apply(self._mixed(fast, np.array(linear), each))
+            for each in set(languages)
+        }
         assessed: list[list[Assessment]] = [[] for _ in posts]
-        for row, ((post, part), keys) in enumerate(zip(parts, texts, strict=True)):
-            language = Language.CHINESE if has_han("".join(keys)) else Language.ENGLISH
+        for row, ((post, part), language) in enumerate(zip(parts, languages, strict=True)):
             assessed[post].append(
                 Assessment(
                     places=slice(part.start, part.stop),
-                    keys=keys,
+                    keys=texts[row],
                     language=language,
                     fast=fast[row],
+                    linear=linear[row],
                     evidence=evidence[row],
                     suspicion=suspicions[row],
                     logits=calibrated[language][row],
@@ -145,7 +154,32 @@ class Classifier:
             )
         return assessed
 
-    def read(self, texts: Sequence[Sequence[str]]) -> tuple[Floats, list[Floats], list[float]]:
+    def variant_logits(self, window: Assessment, texts: Sequence[Sequence[str]]) -> Floats:
+        """Of harm. Only the fast classifiers read the variants; a second opinion stands."""
+        language, (fast, *_) = window.language, self._read(texts)
+        linear = np.array([self._linear_logit(keys, language) for keys in texts])
+        changes = self._mixed(fast - window.fast, linear - window.linear, language)
+        logits: Floats = window.logits[0] + changes[:, 0]
+        return logits
+
+    def lifted(self, window: Assessment, logits: Floats | None = None) -> Floats:
+        """The fast logits, or others, mixed, and raised by as much as a disguise is aimed."""
+        networks = window.fast if logits is None else logits
+        raised = self._mixed(networks, window.linear, window.language)
+        lift = window.aim * self._lifts.get(window.language, 0)
+        raised[0] += min(lift, max(0, _MOST_FOR_TYPOS - raised[0])) if window.may_be_typos else lift
+        return raised
+
+    def blend(self, asked: Sequence[Assessment]) -> list[Floats | None]:
+        """Both networks' logits together, not yet calibrated; None with no second opinion."""
+        share = self._manifest.cascade.second_opinion_share
+        opinions = self._second_opinions.ask([window.question() for window in asked])
+        return [
+            None if other is None else share * other + (1 - share) * own.fast
+            for own, other in zip(asked, opinions, strict=True)
+        ]
+
+    def _read(self, texts: Sequence[Sequence[str]]) -> tuple[Floats, list[Floats], list[float]]:
         """The fast network alone: each text's logits, its words' evidence, and its suspicion."""
         logits = np.empty((len(texts), len(self._manifest.heads)))
         evidence: list[Floats] = [np.empty(0)] * len(texts)
@@ -159,21 +193,15 @@ class Classifier:
                 evidence[index] = by_word[row, : len(texts[index])]
         return logits, evidence, suspicions.tolist()
 
-    def lifted(self, window: Assessment, logits: Floats | None = None) -> Floats:
-        """The fast logits, or others, raised by as much as the window's disguise is aimed."""
-        raised = (window.fast if logits is None else logits).copy()
-        lift = window.aim * self._lifts.get(window.language, 0)
-        raised[0] += min(lift, max(0, _MOST_FOR_TYPOS - raised[0])) if window.may_be_typos else lift
-        return raised
+    def _linear_logit(self, keys: Sequence[str], language: Language) -> float:
+        linear = self._linear[language]
+        return linear.logit(keys) if linear else 0
 
-    def blend(self, asked: Sequence[Assessment]) -> list[Floats | None]:
-        """Both classifiers' logits together, not yet calibrated; None with no second opinion."""
-        share = self._manifest.cascade.second_opinion_share
-        opinions = self._second_opinions.ask([window.question() for window in asked])
-        return [
-            None if other is None else self.lifted(own, share * other + (1 - share) * own.fast)
-            for own, other in zip(asked, opinions, strict=True)
-        ]
+    def _mixed(self, logits: Floats, linear: Floats | float, language: Language) -> Floats:
+        """The networks' logits, with the linear classifier's share in that of harm."""
+        mixed = logits.copy()
+        mixed[..., 0] += self._shares[language] * (linear - logits[..., 0])
+        return mixed
 
     def _doubtful(self, assessed: list[Assessment]) -> list[Assessment]:
         """A low score settles nothing where a disguise is aimed: that is what it is for."""

@@ -1,21 +1,17 @@
 """What adaptation adds to a bundle: a linear correction to the networks' calibrated logits.
 
-The ids and the scaling that are computed here are part of the bundle format.
+The scaling that is computed here is part of the bundle format.
 """
 
-import zlib
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from moderation.detect.bundle.vocabulary import CACHED_WORDS, number_form
+from moderation.detect.classify.terms import term_ids, word_terms
 from moderation.detect.runtime import Floats
 from moderation.domain.verdicts import Language
 
-_PIECE = 4  # letters
 _LOGIT_SCALE = 4
 
 
@@ -38,17 +34,16 @@ class Correction:
         scaled, full = self.by_term[[self._rows[term] for term in ids if term in self._rows]].sum(0)
         shift = value * scaled + full + logit_features(language, logits) @ self.by_logit
         harm = self._harm.get
-        return shift, [sum(harm(term, 0.0) for term in _word_terms(key)) for key in keys]
+        return shift, [sum(harm(term, 0.0) for term in word_terms(key)) for key in keys]
 
 
 def terms(keys: Sequence[str]) -> tuple[list[int], float]:
-    """The ids of a window's words, word pairs and pieces of words, and the value of each.
+    """The ids of a window's terms, and the value of each.
 
     The value falls faster than a unit vector's would. Otherwise the small weights of everyday
     words add up in long posts, on subjects that the operator's rows say nothing about.
     """
-    pairs = (_id(f"{one} {other}") for one, other in pairwise(keys))
-    ids = sorted({*pairs, *chain.from_iterable(map(_word_terms, keys))})
+    ids = sorted(term_ids(keys))
     return ids, 4.5 / (len(ids) + 3)
 
 
@@ -58,16 +53,3 @@ def logit_features(language: Language, logits: Floats) -> Floats:
     own = features[int(language is Language.CHINESE)]
     own[0], own[1:] = 1, logits / _LOGIT_SCALE
     return features.ravel()
-
-
-@lru_cache(CACHED_WORDS)
-def _word_terms(key: str) -> tuple[int, ...]:
-    """Pieces carry what is learned of `noob` over to `noobs`."""
-    word = number_form(key)
-    edged = f"<{word}>" if word.isascii() and len(word) > 2 else ""
-    pieces = (f" {edged[at : at + _PIECE]}" for at in range(len(edged) - _PIECE + 1))
-    return tuple(map(_id, (word, *pieces)))
-
-
-def _id(term: str) -> int:
-    return zlib.crc32(term.encode())

@@ -45,9 +45,7 @@ def take_poll(model: Model, restoration: Restoration, window: Assessment, plan: 
     suspicion = 1 - restoration.chances[restoration.sources[window.places], KEEP]
     importance = (sigmoid(window.evidence) + suspicion).tolist()
     proposed = list(proposals(window.keys, importance, variants, 1 + len(supports), plan))
-    # Only the fast network reads the variants; a second opinion stands as it was given.
-    fast, *_ = model.classifier.read([text for _, texts in proposed for text in texts])
-    logits = window.logits[0] + fast[:, 0] - window.fast[0]
+    logits = model.classifier.variant_logits(window, [t for _, texts in proposed for t in texts])
     scores = iter(sigmoid(logits).round(SCORE_DECIMALS).tolist())
     words = []
     for place, texts in proposed:

@@ -6,11 +6,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.optimize import minimize
 
 from moderation.detect.classify.classifier import Assessment
 from moderation.detect.classify.correction import Correction, logit_features, terms
 from moderation.detect.runtime import Floats, sigmoid
+from moderation.lab.logistic import best_change
 
 _RIDGE = 0.01
 _REPLAY = 2.0  # the replayed posts' weight together, against that of the labelled ones
@@ -76,13 +76,8 @@ def _step(
     """The change in one head's weights."""
     hold = _REPLAY * len(labels) / anchors.shape[0]
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        corrected, drift = logits + features @ weights, anchors @ weights
-        errors = np.logaddexp(0, corrected) - labels * corrected
-        costs = hold * (drift**2).sum() + _RIDGE * (weights**2).sum()
-        slope = features.T @ (sigmoid(corrected) - labels) + hold * (anchors.T @ drift)
-        return errors.sum() + costs / 2, slope + _RIDGE * weights
+    def pull(change: Floats) -> Floats:
+        pulled: Floats = hold * (anchors.T @ (anchors @ change)) + _RIDGE * change
+        return pulled
 
-    start = np.zeros(features.shape[1])
-    step: Floats = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-7).x
-    return step
+    return best_change(features, logits, labels, pull)

@@ -14,7 +14,7 @@ from moderation.domain.verdicts import Language
 from moderation.files.records import Layout
 from moderation.files.rows import read_rows
 from moderation.lab.training.data.corpus import gather, source_name
-from moderation.lab.training.data.examples import Example, kept_for_good
+from moderation.lab.training.data.examples import Example, kept_for_good, of_language
 from moderation.lab.training.data.material import Lexicon
 from moderation.lab.training.data.tables import Tables
 from moderation.lab.training.hardware import fed, side_by_side
@@ -28,6 +28,7 @@ from moderation.lab.training.networks.teacher import (
 from moderation.lab.training.recipe import Recipe
 from moderation.lab.training.stages.fit import batched
 from moderation.lab.training.stages.inherit import InheritedSetup
+from moderation.lab.training.stages.linear import fit_linear
 from moderation.lab.training.stages.provenance import provenance
 from moderation.lab.training.stages.restorers import (
     rows_to_restore,
@@ -45,6 +46,7 @@ _SEALING: Any = {
     "false_flags": True,
     "harmful_share": True,
     "parent_share": True,
+    "linear_share": True,
     "cascade": {"suspicion", "doubt", "second_opinion_share", "aimed_disguise"},
 }
 
@@ -74,6 +76,7 @@ class Training:
         languages = [each for each, own in self.recipe.second_opinions.items() if own.rows]
         second_opinions = (partial(self.train_second_opinion, each) for each in languages)
         side_by_side([*second_opinions, self.train_classifier])
+        side_by_side([partial(self.train_linear, each) for each in COVERED])
         held_out = [example for example in self.corpus if example.held_out]
         return seal(self.out, held_out, self.recipe, parent=self.parent, provenance=record)
 
@@ -164,6 +167,11 @@ class Training:
             network.requires_grad_(False).suspicion.requires_grad_()
             learn(f"suspicion-{round(100 * share)}", network, drawn[::_SUSPICION_STRIDE])
         export_classifier(network, self.out, self.setup.lessons.features(drawn[:TYPICAL_ROWS]))
+
+    def train_linear(self, language: Language) -> None:
+        earlier = self.parent.linear(language) if self.parent else None
+        fitted = fit_linear(of_language(self.examples, language), earlier)
+        fitted.save(self.out / names.linear_file(language))
 
     def _claim_folders(self, record: Provenance) -> None:
         """Refuse to write over a finished bundle, or to resume another run's checkpoints."""

@@ -1,7 +1,7 @@
 """The settings of a training run. `recipe.toml` holds the shipped ones and explains them."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
@@ -90,6 +90,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     least_weight: float = Field(0, ge=0)
     harmful_share: float = Field(gt=0, lt=1)
     false_flags: dict[Language, FalseFlags] = {}
+    linear_share: dict[Language, Annotated[float, Field(ge=0, lt=1)]] = {}
     cascade: Cascade
     categories: dict[CategoryName, Traits] = {}
     boosts: dict[CategoryName, PositiveFloat] = {}

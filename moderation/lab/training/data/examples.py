@@ -47,6 +47,12 @@ def language_of(words: Sequence[Word]) -> Language:
     return Language.CHINESE if any(is_han(word.key) for word in words) else Language.ENGLISH
 
 
+def of_language(examples: Sequence[Example], language: Language) -> list[Example]:
+    """Foreign text is mostly in Latin letters, so it goes with English."""
+    chinese = language is Language.CHINESE
+    return [each for each in examples if (each.language is Language.CHINESE) == chinese]
+
+
 def plain_example(text: str, targets: Sequence[float]) -> Example:
     """A text as it stands, with its first targets and none of the corpus's additions."""
     words = words_in(text)[:WINDOW_WORDS]

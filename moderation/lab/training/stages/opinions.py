@@ -16,7 +16,7 @@ _ROWS_A_JOB = 4096
 
 
 def opinions_of(bundle: Bundle, recipe: Recipe, examples: Sequence[Example]) -> NDArray[np.float32]:
-    """Logits [2, row, head]: the whole bundle's, and its fast network's.
+    """Logits [2, row, head]: those of all the bundle's networks, and of the fast one.
 
     They are uncalibrated like any teacher's, and NaN for a category that the bundle lacks.
     """

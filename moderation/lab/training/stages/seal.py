@@ -41,7 +41,9 @@ def seal(
     raw = Manifest(
         format=FORMAT,
         files={name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in present},
-        calibration=dict.fromkeys(COVERED, Calibration()),
+        calibration={
+            each: Calibration(linear_share=recipe.linear_share.get(each)) for each in COVERED
+        },
         cascade=recipe.cascade,
         categories=recipe.categories,
         training=provenance,
@@ -59,7 +61,8 @@ def seal(
             examples = [example for example in examples if example.harmful or example.harmless]
             fit = partial(_by_chance_of_harm, recipe.harmful_share)
         fast, blended = _logits(model, examples)
-        return Calibration(fast=fit(fast, examples), blended=fit(blended, examples))
+        scalings = {"fast": fit(fast, examples), "blended": fit(blended, examples)}
+        return raw.calibration[language].model_copy(update=scalings)
 
     calibration = {language: calibrated(language) for language in COVERED}
     manifest = raw.model_copy(update={"calibration": calibration})
@@ -68,7 +71,7 @@ def seal(
 
 
 def _logits(model: Model, examples: Sequence[Example]) -> Floats:
-    """Two rows: the fast network's logits of harm, and those with the second opinion."""
+    """Two rows: the first pass's logits of harm, and those with the second opinion."""
     classifier = model.classifier
 
     def read(start: int) -> list[tuple[float, float]]:
@@ -79,9 +82,8 @@ def _logits(model: Model, examples: Sequence[Example]) -> Floats:
         for post, window in zip(posts, firsts, strict=True):
             window.mark(post)
         return [
-            (fast[0], (fast if blended is None else blended)[0])
+            (classifier.lifted(window)[0], classifier.lifted(window, blended)[0])
             for window, blended in zip(firsts, classifier.blend(firsts), strict=True)
-            for fast in [classifier.lifted(window)]
         ]
 
     jobs = in_threads(read, range(0, len(examples), _TEXTS_A_JOB), torch.get_num_threads())

@@ -14,7 +14,7 @@ from moderation.detect.bundle.folder import Bundle
 from moderation.domain.verdicts import Language
 from moderation.lab.training.data.dictionary import chinese_words
 from moderation.lab.training.data.distil import in_doubt, new_texts, taught, unsettled, words_of
-from moderation.lab.training.data.examples import Example, kept_for_good
+from moderation.lab.training.data.examples import Example, kept_for_good, of_language
 from moderation.lab.training.networks.teacher import DETOXIFY, TeacherNetwork, cached
 from moderation.lab.training.recipe import Teacher
 from moderation.lab.training.stages.opinions import opinions_of
@@ -37,7 +37,7 @@ class Teaching:
             # Labelling a row costs the same however seldom it is drawn, so light ones are merged.
             own = [
                 replace(example, weight=max(weight, least))
-                for example in self._examples_for(language)
+                for example in of_language(self.setup.examples, language)
                 for weight in [example.weight * min(1, _FULL_WEIGHT_WORDS / len(example.words))]
                 if rng.random() * least <= weight
             ]
@@ -134,8 +134,3 @@ class Teaching:
 
     def _name(self, teacher: Teacher) -> str:
         return f"teacher-{self.setup.recipe.teachers.index(teacher)}"
-
-    def _examples_for(self, language: Language) -> list[Example]:
-        # Foreign text is mostly in Latin letters, so the English network is the one that meets it.
-        chinese = language is Language.CHINESE
-        return [e for e in self.setup.examples if (e.language is Language.CHINESE) == chinese]
