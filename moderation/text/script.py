@@ -1,12 +1,14 @@
 """Chinese in its two scripts. Conversion keeps every character's position."""
 
 from functools import cache, lru_cache
+from itertools import compress
 from operator import ne
 
 import opencc
 import regex
 
 HAN_RUN = regex.compile(r"\p{Han}+")
+_MIXED = 4  # honest writers have more traditional characters than this for each simplified one
 
 
 def simplified(text: str) -> str:
@@ -17,9 +19,15 @@ def traditional(text: str) -> str:
     return _converted(text, "s2t")
 
 
-def is_traditional(text: str) -> bool:
-    """Whether that is the writer's script. A few traditional characters are a disguise instead."""
-    return sum(map(ne, text, simplified(text))) > sum(map(ne, text, traditional(text)))
+def is_traditional(text: str, *, disguised: bool) -> bool:
+    """Whether that is the writer's script. A few traditional characters are a disguise instead.
+
+    Beside other disguises, so are many, if they mix with simplified ones that Taiwan never uses.
+    """
+    count = sum(map(ne, text, simplified(text)))
+    simple = list(compress(text, map(ne, text, traditional(text))))
+    foreign = sum(not each.encode("big5", "ignore") for each in simple) if disguised else 0
+    return count > max(len(simple), _MIXED * foreign)
 
 
 def _converted(text: str, direction: str) -> str:

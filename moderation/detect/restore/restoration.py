@@ -46,7 +46,7 @@ class Restoration:
         written = self.folded.unsimplified
         if not (written or self.edits):
             return self.folded.text
-        in_traditional = written is not None and is_traditional(written)
+        in_traditional = written is not None and is_traditional(written, disguised=bool(self.edits))
         text = written if written and in_traditional else self.folded.text
         pieces: list[str] = []
         done = 0
