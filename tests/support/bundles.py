@@ -37,8 +37,11 @@ _PLAIN = ["you", "are", "an", "i", "feel", "see", "at", "lunch", "the", "is", "i
 _HARMLESS = 0.001
 
 
-def keyword_bundle(folder, categories=NINE, **cascade):
+def keyword_bundle(folder, categories=NINE, linear=None, **cascade):
+    """A linear classifier gets half the say in English."""
     folder.mkdir()
+    if linear:
+        linear.save(folder / "linear-en.npz")
     words = [*_PLAIN, *KEYWORDS]
     vocabulary = {"words": words, "glyphs": "", "syllables": {}}
     (folder / "vocabulary.json").write_text(json.dumps(vocabulary))
@@ -51,7 +54,7 @@ def keyword_bundle(folder, categories=NINE, **cascade):
     manifest = {
         "format": FORMAT,
         "files": {p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in folder.iterdir()},
-        "calibration": {"zh": {}, "en": {}},
+        "calibration": {"zh": {}, "en": {"linear_share": 0.5} if linear else {}},
         "cascade": {
             "restore_confidence": 0.7,
             "word_pair_weight": 0.7,

@@ -28,14 +28,14 @@ from moderation.lab.training.networks.teacher import (
 from moderation.lab.training.recipe import Recipe
 from moderation.lab.training.stages.fit import batched
 from moderation.lab.training.stages.inherit import InheritedSetup
-from moderation.lab.training.stages.linear import fit_linear
+from moderation.lab.training.stages.linear import anchored, fit_linear
 from moderation.lab.training.stages.provenance import provenance
 from moderation.lab.training.stages.restorers import (
     rows_to_restore,
     train_one_pass,
     train_translator,
 )
-from moderation.lab.training.stages.seal import COVERED, seal
+from moderation.lab.training.stages.seal import COVERED, natural_sample, seal
 from moderation.lab.training.stages.setup import TrainingSetup
 from moderation.lab.training.stages.teaching import FAST, WHOLE, Teaching
 
@@ -77,8 +77,7 @@ class Training:
         second_opinions = (partial(self.train_second_opinion, each) for each in languages)
         side_by_side([*second_opinions, self.train_classifier])
         side_by_side([partial(self.train_linear, each) for each in COVERED])
-        held_out = [example for example in self.corpus if example.held_out]
-        return seal(self.out, held_out, self.recipe, parent=self.parent, provenance=record)
+        return seal(self.out, self.held_out, self.recipe, parent=self.parent, provenance=record)
 
     @cached_property
     def lexicon(self) -> Lexicon:
@@ -98,6 +97,10 @@ class Training:
     @cached_property
     def examples(self) -> list[Example]:
         return [example for example in self.corpus if not example.held_out]
+
+    @cached_property
+    def held_out(self) -> list[Example]:
+        return [example for example in self.corpus if example.held_out]
 
     @cached_property
     def setup(self) -> TrainingSetup:
@@ -169,9 +172,16 @@ class Training:
         export_classifier(network, self.out, self.setup.lessons.features(drawn[:TYPICAL_ROWS]))
 
     def train_linear(self, language: Language) -> None:
+        examples = of_language(self.examples, language)
         earlier = self.parent.linear(language) if self.parent else None
-        fitted = fit_linear(of_language(self.examples, language), earlier)
-        fitted.save(self.out / names.linear_file(language))
+        if self.parent and not natural_sample(self.held_out, language, self.recipe):
+            # The parent's scale is kept, so scores must stay where they are.
+            if not earlier:
+                return
+            examples = anchored(examples, earlier)
+        elif not self.recipe.linear_share.get(language):
+            return
+        fit_linear(examples, earlier).save(self.out / names.linear_file(language))
 
     def _claim_folders(self, record: Provenance) -> None:
         """Refuse to write over a finished bundle, or to resume another run's checkpoints."""

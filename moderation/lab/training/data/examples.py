@@ -30,6 +30,10 @@ class Example:
     artificial: bool = False  # disguised or pieced together: its words are in unnatural company
 
     @property
+    def keys(self) -> list[str]:
+        return [word.key for word in self.words]
+
+    @property
     def harmful(self) -> bool:
         return self.targets[0] >= 0.5
 

@@ -2,11 +2,13 @@
 
 from array import array
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from moderation.detect.classify.linear import BUCKETS, LinearClassifier, features
+from moderation.detect.runtime import sigmoid
 from moderation.lab.logistic import best_change
 from moderation.lab.training.data.examples import Example
 
@@ -36,11 +38,24 @@ def fit_linear(examples: Sequence[Example], earlier: LinearClassifier | None) ->
     return LinearClassifier.rounded(weights[:-1], weights[-1])
 
 
+def anchored(examples: Sequence[Example], earlier: LinearClassifier) -> list[Example]:
+    """Give the project's own rows the earlier scores as their labels.
+
+    So many of them are harmful that, with no chat set against them, they would raise every score.
+    """
+    return [
+        replace(example, targets=(sigmoid(earlier.logit(example.keys)).item(),))
+        if example.written or example.artificial
+        else example
+        for example in examples
+    ]
+
+
 def _rows(examples: Sequence[Example]) -> sparse.csr_array:
     """The last column is for the intercept."""
     columns, values, ends = array("i"), array("d"), array("i", [0])
     for example in examples:
-        buckets, value = features([word.key for word in example.words])
+        buckets, value = features(example.keys)
         columns.extend([*buckets, BUCKETS])
         values.extend([value] * len(buckets) + [1])
         ends.append(len(columns))

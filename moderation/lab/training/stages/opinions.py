@@ -30,7 +30,7 @@ def opinions_of(bundle: Bundle, recipe: Recipe, examples: Sequence[Example]) -> 
         return [whole, window.fast]
 
     def read(start: int) -> list[list[Floats]]:
-        texts = [[word.key for word in e.words] for e in examples[start : start + _ROWS_A_JOB]]
+        texts = [e.keys for e in examples[start : start + _ROWS_A_JOB]]
         windows = [window for [window] in classifier.first_pass(texts)]
         doubtful = {at: w for at, w in enumerate(windows) if low < w.fast[0] < high}
         blended = dict(zip(doubtful, classifier.blend(list(doubtful.values())), strict=True))

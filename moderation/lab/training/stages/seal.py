@@ -51,14 +51,12 @@ def seal(
     model = Model(Bundle(folder, raw), DetectorSettings())
 
     def calibrated(language: Language) -> Calibration:
-        examples = [example for example in held_out if example.language is language]
-        natural = [e for e in examples if e.source.natural and not e.artificial and not e.harmful]
-        if language in recipe.false_flags and len(natural) >= _SMALLEST_NATURAL_SAMPLE:
-            examples, fit = natural, partial(_by_false_flags, recipe.false_flags[language])
+        if examples := natural_sample(held_out, language, recipe):
+            fit = partial(_by_false_flags, recipe.false_flags[language])
         elif parent:
             return parent.manifest.calibration[language]
         else:
-            examples = [example for example in examples if example.harmful or example.harmless]
+            examples = [e for e in held_out if e.language is language and (e.harmful or e.harmless)]
             fit = partial(_by_chance_of_harm, recipe.harmful_share)
         fast, blended = _logits(model, examples)
         scalings = {"fast": fit(fast, examples), "blended": fit(blended, examples)}
@@ -68,6 +66,15 @@ def seal(
     manifest = raw.model_copy(update={"calibration": calibration})
     (folder / names.MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
     return Bundle(folder).version
+
+
+def natural_sample(
+    held_out: Sequence[Example], language: Language, recipe: Recipe
+) -> list[Example]:
+    """The harmless chat to calibrate on, if there is enough. Else a parent's scale is kept."""
+    natural = (e for e in held_out if e.source.natural and not e.artificial and not e.harmful)
+    own = [example for example in natural if example.language is language]
+    return own if language in recipe.false_flags and len(own) >= _SMALLEST_NATURAL_SAMPLE else []
 
 
 def _logits(model: Model, examples: Sequence[Example]) -> Floats:

@@ -158,7 +158,7 @@ class TrainingSetup:
     @cached_property
     def _plain_texts(self) -> list[tuple[str, ...]]:
         plain = (example for example in self.undisguised if not example.artificial)
-        return list(dict.fromkeys(tuple(word.key for word in example.words) for example in plain))
+        return list(dict.fromkeys(tuple(example.keys) for example in plain))
 
     @cached_property
     def _first_vectors(self) -> tuple[Tensor, Tensor]:
