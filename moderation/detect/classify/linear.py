@@ -7,6 +7,7 @@ the scaling that are computed here are part of the bundle format.
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -26,7 +27,7 @@ class LinearClassifier:
     def __init__(self, steps: NDArray[np.int8], step: float, intercept: float) -> None:
         """A bucket's weight is a whole number of steps."""
         self._steps, self._step, self.intercept = steps, step, intercept
-        self._steps_of = memoryview(steps).__getitem__  # numpy takes longer for so few
+        self._view = memoryview(steps)  # numpy takes longer to look up so few
 
     @classmethod
     def rounded(cls, weights: Floats, intercept: float) -> Self:
@@ -43,7 +44,8 @@ class LinearClassifier:
     def logit(self, keys: Sequence[str]) -> float:
         """That the window is harmful."""
         buckets, value = features(keys)
-        return self.intercept + self._step * value * sum(map(self._steps_of, buckets))
+        steps: int = sum(itemgetter(*buckets)(self._view))
+        return self.intercept + self._step * value * steps
 
 
 def features(keys: Sequence[str]) -> tuple[list[int], float]:
@@ -55,7 +57,7 @@ def features(keys: Sequence[str]) -> tuple[list[int], float]:
     kinds = list(map(_kind, edged))
     ids = term_ids(edged)
     ids.update(map(zlib.crc32, map(b"".join, zip(kinds, kinds[1:], kinds[2:], strict=False))))
-    return [each % BUCKETS for each in ids], (len(ids) + 6) ** -0.5
+    return [each & (BUCKETS - 1) for each in ids], (len(ids) + 6) ** -0.5
 
 
 @lru_cache(CACHED_WORDS)

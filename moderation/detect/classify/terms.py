@@ -19,7 +19,7 @@ def term_ids(keys: Sequence[str]) -> set[int]:
 @lru_cache(CACHED_WORDS)
 def word_terms(key: str) -> tuple[int, ...]:
     """Pieces carry what is learned of `noob` over to `noobs`."""
-    word = number_form(key)
-    edged = f"<{word}>" if word.isascii() and len(word) > 2 else ""
-    pieces = (f" {edged[at : at + _PIECE]}" for at in range(len(edged) - _PIECE + 1))
-    return tuple(zlib.crc32(term.encode()) for term in (word, *pieces))
+    word = number_form(key).encode()
+    edged = b"<%b>" % word if word.isascii() and len(word) > 2 else b""
+    pieces = [b" " + edged[at : at + _PIECE] for at in range(len(edged) - _PIECE + 1)]
+    return zlib.crc32(word), *map(zlib.crc32, pieces)
