@@ -1,6 +1,7 @@
 """Which posts are restored, and what a disguise does to a score."""
 
 from copy import copy
+from dataclasses import replace
 
 import pytest
 from scipy.special import expit, logit
@@ -34,4 +35,5 @@ def test_what_may_be_a_typo_adds_nothing_to_a_score_that_is_high_already(moderat
     texts = [f"you are a worthless {word}" for word in ("idiiot", "1d10t")]
     [[typo], [leet]] = classifier.assess(*moderator._model.screen(texts))
     assert (typo.keys, typo.aim) == (leet.keys, leet.aim)
-    assert classifier.lifted(typo)[0] == typo.fast[0] < classifier.lifted(leet)[0]
+    plain = classifier.lifted(replace(typo, aim=0))[0]
+    assert classifier.lifted(typo)[0] == plain < classifier.lifted(leet)[0]
