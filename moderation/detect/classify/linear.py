@@ -27,7 +27,7 @@ class LinearClassifier:
     def __init__(self, steps: NDArray[np.int8], step: float, intercept: float) -> None:
         """A bucket's weight is a whole number of steps."""
         self._steps, self._step, self.intercept = steps, step, intercept
-        self._view = memoryview(steps)  # numpy takes longer to look up so few
+        self._view = steps.data  # numpy takes longer to look up so few
 
     @classmethod
     def rounded(cls, weights: Floats, intercept: float) -> Self:
@@ -39,7 +39,7 @@ class LinearClassifier:
 
     @property
     def weights(self) -> Floats:
-        return self._steps * self._step
+        return self._steps.astype(np.float64) * self._step
 
     def logit(self, keys: Sequence[str]) -> float:
         """That the window is harmful."""
